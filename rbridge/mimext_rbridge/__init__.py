@@ -1,0 +1,1 @@
+"""The real mice and glmnet, called from Python."""

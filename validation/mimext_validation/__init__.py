@@ -1,0 +1,1 @@
+"""Evidence that the native methods and the real mice agree."""
