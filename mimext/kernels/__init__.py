@@ -1,0 +1,1 @@
+"""Compiled numerics. The only package that uses Numba."""
