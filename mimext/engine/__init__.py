@@ -1,0 +1,1 @@
+"""The chained-equations sampler and its set-up, on arrays."""

@@ -1,0 +1,1 @@
+"""The pandas boundary: tables in, results out."""

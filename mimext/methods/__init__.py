@@ -1,0 +1,1 @@
+"""Imputation methods: each draws values for the wanted rows of one column."""

@@ -1,0 +1,113 @@
+"""Predictive mean matching."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mimext.arrays import FloatArray, IntArray
+from mimext.errors import InputError
+from mimext.kernels import matching
+from mimext.kernels.rstream import RStream
+from mimext.methods.quantify import with_canonical_scores
+from mimext.methods.regression import draw_coefficients, heights, least_squares, on_rows
+from mimext.methods.task import Method, Task, true_or_false, whole_number
+from mimext.policy import Fault
+
+TIED_SCORES = Fault(
+    "tied-scores", "fills all their cells from the same few donors", "draws from the whole tie"
+)
+
+
+@dataclass(frozen=True)
+class Pmm(Method):
+    """Predictive mean matching: each cell takes the value of one of its nearest donors.
+
+    `matchtype` says who is scored with drawn coefficients: 0 nobody, 1 recipients, 2 everybody.
+    Values in `exclude`, and levels seen fewer than `trim` times, are never donated. `quantify`
+    scores a factor's levels by their relation to the predictors, not by their order.
+    """
+
+    donors: int = 5
+    matchtype: int = 1
+    exclude: float | str | Sequence[float | str] | None = None
+    quantify: bool = True
+    trim: int = 1
+
+    def __post_init__(self) -> None:
+        whole_number("donors", self.donors, least=1)
+        whole_number("matchtype", self.matchtype, least=0, most=2)
+        whole_number("trim", self.trim, least=0)
+        true_or_false("quantify", self.quantify)
+
+    def __call__(self, task: Task, stream: RStream) -> FloatArray:
+        if self.exclude is not None or self.trim > 1:
+            task = on_rows(task, self._eligible_rows(task))
+        scored = with_canonical_scores(task) if self.quantify and task.column.is_factor else task
+        fit = least_squares(scored)
+        drawn, _ = draw_coefficients(scored, fit, stream)
+        donor_scores = heights(scored, drawn if self.matchtype == 2 else fit.line, task.observed)
+        scores = heights(scored, drawn if self.matchtype else fit.line, task.wanted)
+        pool = min(int(self.donors), task.observed.size)
+        return _donate(task, donor_scores, scores, pool, stream)
+
+    def _eligible_rows(self, task: Task) -> IntArray:
+        values = task.y_observed
+        eligible = ~np.isin(values, self._excluded_values(task))
+        if task.column.is_factor:
+            codes = values.astype(np.int64)
+            eligible &= np.bincount(codes)[codes] >= self.trim
+        if not eligible.any():
+            raise InputError(f"exclude and trim leave column {task.column.name!r} with no donors.")
+        return task.observed[eligible]
+
+    def _excluded_values(self, task: Task) -> list[float]:
+        """`exclude` may be shared by all columns, so each takes what applies to it."""
+        listed = [] if self.exclude is None else np.ravel(np.array(self.exclude, object)).tolist()
+        if task.column.is_numeric:
+            return [float(value) for value in listed if not isinstance(value, str)]
+        labels = {value if isinstance(value, str) else f"{value:.15g}" for value in listed}
+        return [code for code, level in enumerate(task.column.levels) if level in labels]
+
+
+def _donate(
+    task: Task, donor_scores: FloatArray, scores: FloatArray, pool: int, stream: RStream
+) -> FloatArray:
+    places, listed_scores, shuffled = matching.sort_keys(stream.state, donor_scores, scores)
+    places.sort()
+    if not matching.finish_sort(places, listed_scores):
+        places = np.argsort(listed_scores, kind="stable")
+    n_donors = donor_scores.size
+    chosen, ranked_scores, largest_tie = matching.match(
+        stream.state, places, listed_scores, n_donors, pool
+    )
+    values = task.design[task.target]
+    if largest_tie > pool:
+        ranked_values = values[task.observed[shuffled[places[:n_donors]]]]
+        starts, sizes = matching.large_ties(ranked_scores, ranked_values, pool)
+        size = sizes[chosen].max()
+        if size and task.corrects(TIED_SCORES, f"has {size} donors with one and the same score"):
+            matching.redraw_in_ties(stream.state, chosen, starts, sizes)
+    if task.policy.last_iteration and task.column.is_numeric and scores.size >= _FEWEST_STRANDED:
+        _advise_if_stranded(task, scores, ranked_scores)
+    return values[task.observed[shuffled[places[chosen]]]]
+
+
+_FEWEST_STRANDED = 10
+
+
+def _advise_if_stranded(task: Task, scores: FloatArray, ranked_scores: FloatArray) -> None:
+    """Warn if enough recipients lie beyond every donor to move the mean of the imputations."""
+    overshoot = scores - scores.clip(ranked_scores[0], ranked_scores[-1])
+    stranded = np.count_nonzero(overshoot)
+    spread = math.sqrt(task.cross[-1, -1] / task.observed.size)
+    by_chance = 2 * scores.size / (ranked_scores.size + 1)
+    if stranded >= max(_FEWEST_STRANDED, 5 * by_chance) and np.abs(overshoot).mean() > spread / 10:
+        task.policy.advise(
+            "no-donors-nearby",
+            task.column.name,
+            f"has {stranded} of {scores.size} cells predicted beyond every donor. pmm cannot "
+            "extrapolate, so it pulls them towards the observed values, as it does in R. Consider "
+            "a parametric method such as 'norm'.",
+        )
