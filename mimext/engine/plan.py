@@ -120,6 +120,7 @@ class _Planner:
             np.array(places_used, dtype=np.int64),
             observed,
             not_observed,
+            settings.ignore,
             self.threads,
             terms,
             _cluster(method, method_name, name, roles),

@@ -55,6 +55,7 @@ class ModelVisit:
     predictors: IntArray
     observed: IntArray
     not_observed: IntArray
+    ignored: BoolArray | None
     threads: int
     terms: tuple[slice, Calculation] | None = None  # a formula's design columns
     cluster: str | None = None
@@ -95,6 +96,7 @@ class ModelVisit:
             policy,
             self.threads,
             design[self.cluster] if self.cluster else None,
+            self.ignored,
         )
 
     def _draw(self, task: Task, stream: RStream) -> FloatArray:

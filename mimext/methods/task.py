@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from mimext.arrays import FloatArray, IntArray
+from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.columns import Column
 from mimext.errors import InputError
 from mimext.kernels.rstream import RStream
@@ -33,6 +33,7 @@ class Task:
     policy: Policy
     threads: int = 1
     clusters: FloatArray | None = None  # (n,) the column marked -2 in the predictor matrix
+    ignored: BoolArray | None = None  # (n,) rows that nothing may be learnt from
 
     @property
     def y_observed(self) -> FloatArray:
