@@ -16,3 +16,17 @@ from .methods.task import Method as Method
 from .methods.task import Task as Task
 
 __version__: str
+from .frames.helpers.convergence import convergence as convergence
+from .frames.helpers.hazard import nelsonaalen as nelsonaalen
+from .frames.helpers.missingness import flux as flux
+from .frames.helpers.missingness import md_pairs as md_pairs
+from .frames.helpers.missingness import md_pattern as md_pattern
+from .frames.helpers.models import make_method as make_method
+from .frames.helpers.models import make_predictor_matrix as make_predictor_matrix
+from .frames.helpers.models import quickpred as quickpred
+from .plots.distributions import bwplot as bwplot
+from .plots.distributions import densityplot as densityplot
+from .plots.distributions import stripplot as stripplot
+from .plots.distributions import xyplot as xyplot
+from .plots.pattern import patternplot as patternplot
+from .plots.traces import traceplot as traceplot

@@ -1,6 +1,5 @@
 """Predictive mean matching."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -99,15 +98,20 @@ _FEWEST_STRANDED = 10
 
 def _advise_if_stranded(task: Task, scores: FloatArray, ranked_scores: FloatArray) -> None:
     """Warn if enough recipients lie beyond every donor to move the mean of the imputations."""
-    overshoot = scores - scores.clip(ranked_scores[0], ranked_scores[-1])
-    stranded = np.count_nonzero(overshoot)
-    spread = math.sqrt(task.cross[-1, -1] / task.observed.size)
-    by_chance = 2 * scores.size / (ranked_scores.size + 1)
-    if stranded >= max(_FEWEST_STRANDED, 5 * by_chance) and np.abs(overshoot).mean() > spread / 10:
-        task.policy.advise(
-            "no-donors-nearby",
-            task.column.name,
-            f"has {stranded} of {scores.size} cells predicted beyond every donor. pmm cannot "
-            "extrapolate, so it pulls them towards the observed values, as it does in R. Consider "
-            "a parametric method such as 'norm'.",
-        )
+    by_chance = scores.size / (ranked_scores.size + 1)
+    for sign, outermost in ((-1, ranked_scores[0]), (1, ranked_scores[-1])):
+        overshoot = sign * (scores - outermost)
+        stranded = overshoot[overshoot > 0]
+        if stranded.size < max(_FEWEST_STRANDED, 5 * by_chance):
+            continue
+        values = sign * task.y_observed
+        # Values that pile up at their limit show a floor or ceiling, which pmm rightly respects.
+        bounded = np.count_nonzero(values == values.max()) >= 3
+        if not bounded and stranded.sum() / scores.size > values.std() / 10:
+            task.policy.advise(
+                "no-donors-nearby",
+                task.column.name,
+                f"has {stranded.size} of {scores.size} cells predicted beyond every donor. pmm "
+                "cannot extrapolate, so it pulls them towards the observed values, as it does in "
+                "R. Consider a parametric method such as 'norm'.",
+            )

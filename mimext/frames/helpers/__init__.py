@@ -1,0 +1,1 @@
+"""What scripts call around `mice`: describing missingness, and preparing a run."""

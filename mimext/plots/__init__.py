@@ -1,0 +1,1 @@
+"""Diagnostic plots. Each takes axes and returns them; observed is blue and imputed is red."""
