@@ -24,6 +24,8 @@ class Column:
     name: str
     kind: Kind = Kind.NUMERIC
     levels: tuple[str, ...] = ()
+    time: str = ""  # if its numbers stand for dates or times, pandas' word for which
+    in_days: bool = False  # as R's dates are; other times are in seconds
 
     @property
     def is_numeric(self) -> bool:

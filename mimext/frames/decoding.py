@@ -9,7 +9,7 @@ import pandas as pd
 from mimext.arrays import FloatArray
 from mimext.columns import Column, Kind
 from mimext.frames.encoding import content_of
-from mimext.frames.times import TIME_KINDS, decode_times
+from mimext.frames.times import decode_times
 
 
 def decode(
@@ -34,15 +34,15 @@ def decode(
     donors = order[np.searchsorted(encoded[order], draws).clip(max=encoded.size - 1)]
     if (encoded[donors] == draws).all():
         return original.array.take(donors)
-    content = content_of(original)
-    if content in TIME_KINDS:
-        return decode_times(original, content, draws)
+    if column.time:
+        return decode_times(original, column, draws)
     if dtype.kind in "iu":
         return _whole_if_possible(draws, dtype)
     if dtype != np.object_:
         return pd.array(draws, dtype="Float64")
     return pd.array(
-        [*map(Decimal, draws.astype(str))] if content == "decimal" else draws, dtype=object
+        [*map(Decimal, draws.astype(str))] if content_of(original) == "decimal" else draws,
+        dtype=object,
     )
 
 

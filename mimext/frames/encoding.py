@@ -11,7 +11,7 @@ import pandas as pd
 from mimext.arrays import FloatArray
 from mimext.columns import Column, Kind, Table
 from mimext.errors import InputError, listed
-from mimext.frames.times import TIME_KINDS, encode_times
+from mimext.frames.times import TIME_KINDS, encode_times, time_column
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
@@ -55,7 +55,8 @@ def encode_column(name: str, series: "pd.Series[Any]") -> tuple[Column, FloatArr
     if content in _NUMBERS:
         return Column(name), _floats(series)
     if content in TIME_KINDS:
-        return Column(name), encode_times(name, series, content)
+        column = time_column(name, series, content)
+        return column, encode_times(column, series)
     if content == "string":
         levels = sorted_as_in_r(series.dropna().unique())
         return Column(name, Kind.TEXT, levels), _codes(
@@ -106,9 +107,9 @@ def level_labels(name: str, categories: Iterable[object]) -> tuple[str, ...]:
 
 def encode_like(original: "pd.Series[Any]", column: Column, values: Any) -> FloatArray:
     """Other values for a column, on the scale or in the codes of `original`."""
-    series = pd.Series(values)
-    if column.is_numeric and (content := content_of(original)) in TIME_KINDS:
-        return encode_times(column.name, series, content, like=original)
+    series = pd.Series(values, dtype=original.dtype if column.time == "period" else None)
+    if column.time:
+        return encode_times(column, series)
     given, encoded = encode_column(column.name, series)
     if not column.is_factor:
         if given.is_factor and not np.isnan(encoded).all():

@@ -15,6 +15,7 @@ from mimext.engine.sampler import Chains
 from mimext.engine.settings import Settings
 from mimext.files import PathLike
 from mimext.frames.completion import Completer
+from mimext.frames.origin import Origin
 from mimext.policy import Event
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Mids:
     events: tuple[Event, ...] = ()
     seed: int | None = None  # None if no one seed gives these draws
     last_seed_value: NDArray[np.int32] | None = None  # R's `.Random.seed` at the end
+    origin: Origin | None = None  # None if one call of `mice` here made it
 
     @property
     def data(self) -> pd.DataFrame:

@@ -101,7 +101,7 @@ def _strips(ax: Any, values: Values) -> None:
 
 def _boxes(ax: Any, values: Values) -> None:
     for number, (group, colour) in enumerate(_groups(values)):
-        lines = dict.fromkeys(("boxprops", "whiskerprops", "capprops"), {"color": colour})
+        lines = {f"{part}props": {"color": colour} for part in ("box", "whisker", "cap")}
         ax.boxplot(
             group,
             positions=[number],

@@ -11,9 +11,8 @@ from mimext.arrays import FloatArray
 from mimext.columns import Column
 from mimext.engine.settings import known_name
 from mimext.errors import InputError, require
-from mimext.frames.encoding import content_of
 from mimext.frames.mids import Mids
-from mimext.frames.times import TIME_KINDS, decode_times
+from mimext.frames.times import decode_times
 
 OBSERVED, IMPUTED = "#0b6bb3", "#c9304e"
 Columns = str | Iterable[Any] | None
@@ -44,16 +43,13 @@ def values_of(imp: Mids, name: object) -> Values:
     place = imp.table.names.index(known_name("column", name, imp.table.names))
     column, values = imp.table.columns[place], imp.table.values[place]
     original = imp.source.iloc[:, place]
-    content = content_of(original)
 
     def describe(value: float) -> str:
-        return str(decode_times(original, content, np.array([value]))[0]).removesuffix(" 00:00:00")
+        return str(decode_times(original, column, np.array([value]))[0]).removesuffix(" 00:00:00")
 
     draws = imp.chains.draws[column.name]
     filled = draws[:, ~np.isnan(draws).any(axis=0)]
-    return Values(
-        column, values[~np.isnan(values)], filled, describe if content in TIME_KINDS else None
-    )
+    return Values(column, values[~np.isnan(values)], filled, describe if column.time else None)
 
 
 def chosen_values(imp: Mids, columns: Columns) -> list[Values]:
