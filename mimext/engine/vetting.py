@@ -11,6 +11,7 @@ from mimext.engine.limits import MOST_LEVELS
 from mimext.engine.options import Thresholds
 from mimext.engine.screening import SMALL_UNITS
 from mimext.engine.settings import CLUSTER, Settings, is_passive
+from mimext.engine.visits import HOLES
 from mimext.errors import InputError, LimitError, listed
 from mimext.kernels.pairwise import describe, pairwise_correlations
 from mimext.policy import Fault, Policy
@@ -34,6 +35,7 @@ def vet(table: Table, settings: Settings, policy: Policy) -> Settings:
         vetting.check_column(place)
     if vetting.thresholds.remove_collinear and vetting.r_screens:
         vetting.check_pairs()
+    vetting.check_all_are_visited()
     return replace(
         settings, method=vetting.method, predictor_matrix=vetting.matrix, reserves=vetting.reserves
     )
@@ -77,6 +79,19 @@ class _Vetting:
             cause = f"has a standard deviation of only {spread:.2g}"
             if not self.policy.corrects(SMALL_UNITS, column.name, cause):
                 self.remove(place, "constant")
+
+    def check_all_are_visited(self) -> None:
+        for name, count in zip(self.table.names, self.counts.tolist(), strict=True):
+            block = self.block_of.get(name)
+            if block is None and count < self.table.n_rows:
+                advice = "has missing cells but is in no block or formula, so they stay missing."
+                self.policy.advise("not-imputed", name, advice)
+            elif block and self.method[block] and block not in self.settings.visit_sequence:
+                if self.policy.corrects(HOLES, name, "is not in visit_sequence"):
+                    raise InputError(
+                        f"visit_sequence leaves out {block!r}, so its cells would stay missing. "
+                        f"Add it, or give method={{{block!r}: ''}}."
+                    )
 
     def remove(self, place: int, reason: str) -> None:
         name = self.table.columns[place].name
