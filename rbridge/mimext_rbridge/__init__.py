@@ -1,1 +1,5 @@
-"""The real mice and glmnet, called from Python."""
+"""The real mice and glmnet, called from Python. Names are imported on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

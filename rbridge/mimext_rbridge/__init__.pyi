@@ -1,0 +1,14 @@
+from .calls import call as call
+from .calls import matprod as matprod
+from .calls import versions as versions
+from .choice import use_r as use_r
+from .errors import RCrashError as RCrashError
+from .errors import RError as RError
+from .errors import RUnavailableError as RUnavailableError
+from .errors import RVersionWarning as RVersionWarning
+from .errors import RWarning as RWarning
+from .imputation import mice as mice
+from .pinned import install as install
+from .pinned import is_installed as is_installed
+from .pinned import pinned_versions as pinned_versions
+from .process import stop as stop
