@@ -1,6 +1,5 @@
 """From pandas columns to R's types, held as floats."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mimext.arrays import FloatArray
-from mimext.columns import Column, Kind, Table
+from mimext.columns import Column, Kind, Table, sorted_as_in_r
 from mimext.errors import InputError, listed
 from mimext.frames.times import TIME_KINDS, encode_times, time_column
 
@@ -73,21 +72,6 @@ def encode_column(name: str, series: "pd.Series[Any]") -> tuple[Column, FloatArr
 def content_of(series: "pd.Series[Any]") -> str:
     """What a column holds, in the words of pandas' `infer_dtype`."""
     return pd.api.types.infer_dtype(series.dropna() if series.dtype == object else series)
-
-
-def sorted_as_in_r(labels: Iterable[str]) -> tuple[str, ...]:
-    """The order of R's `factor` in an English locale, where "no" comes before "Yes"."""
-    return tuple(sorted(labels, key=_collation_key))
-
-
-_PUNCTUATION = "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
-
-
-def _collation_key(label: str) -> tuple[object, ...]:
-    accented = unicodedata.normalize("NFKD", label)
-    letters = [c for c in accented.casefold() if not unicodedata.combining(c)]
-    primary = [(c.isalnum(), _PUNCTUATION.find(c) % 100, c) for c in letters]
-    return primary, accented.casefold(), accented.swapcase(), label
 
 
 def level_labels(name: str, categories: Iterable[object]) -> tuple[str, ...]:

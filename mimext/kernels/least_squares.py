@@ -88,10 +88,10 @@ def draw_line(
 
     R multiplies its normals by the Cholesky factor of the uncentred (X'X)^-1. That is the centred
     factor times a rotation, which is applied to the normals here instead. It stays exactly
-    orthogonal, however far the means are from zero.
+    orthogonal, however far the means are from zero. With `df` 0, `rss` is the known variance.
     """
     k = factor.shape[0]
-    sigma = math.sqrt(rss / chi_square(state, float(df)))
+    sigma = math.sqrt(rss / chi_square(state, float(df)) if df else rss)
     drawn, offsets = np.empty(k + 1), np.empty(k + 1)
     leading = normal(state)
     for j in range(k):
