@@ -9,6 +9,8 @@ from .errors import RFaultWarning as RFaultWarning
 from .frames.mice import mice as mice
 from .frames.mids import Mids as Mids
 from .frames.post import squeeze as squeeze
+from .frames.reading.table import read_table as read_table
+from .frames.writing.table import write_table as write_table
 from .kernels.rstream import RStream as RStream
 from .methods.registry import method_names as method_names
 from .methods.registry import register_method as register_method

@@ -1,0 +1,1 @@
+"""Writing tables to files. Each format's library is imported only when it is needed."""
