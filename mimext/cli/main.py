@@ -1,12 +1,15 @@
 """The `mimext` command: finds the subcommands, and turns errors into exit codes."""
 
+import io
+import sys
+import traceback
 import warnings
 from importlib.metadata import entry_points
 from typing import Any
 
 import click
 
-from mimext.errors import MimextError
+from mimext.errors import CouldNotCheckError, LimitError, MimextError
 
 
 class _Commands(click.Group):
@@ -20,6 +23,8 @@ class _Commands(click.Group):
         return found[cmd_name].load() if found else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a name that it cannot show is no failure
+            sys.stdout.reconfigure(errors="backslashreplace")
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             try:
@@ -30,6 +35,16 @@ class _Commands(click.Group):
             except KeyboardInterrupt:
                 click.echo("Interrupted.", err=True)
                 ctx.exit(130)  # click's own code, 1, would read as a mismatch
+            except MemoryError:
+                click.echo(
+                    "Error: out of memory. Use fewer rows, columns or imputations.", err=True
+                )
+                ctx.exit(LimitError.exit_code)
+            except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+                raise
+            except Exception:  # and so would Python's
+                click.echo(f"{traceback.format_exc()}Error: this is a fault in mimext.", err=True)
+                ctx.exit(CouldNotCheckError.exit_code)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -1,0 +1,119 @@
+"""`mimext impute`: a table in, the long format and a pooled analysis out."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mimext.cli import options as shared
+from mimext.cli.options import Options
+from mimext.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mimext.frames.mids import Mids
+    from mimext.frames.reading.table import Source
+
+
+@click.command(epilog=shared.FILE_HELP)
+@click.argument("file")
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    help="For the long format: a .csv, .tsv, .xlsx, .parquet, .rds, .sav or .dta file.",
+)
+@click.option("--include", is_flag=True, help="Start OUT with the incomplete table, as .imp 0.")
+@click.option("--save", metavar="PATH", help="Save the Mids, for mimext.load or (.rds) for R.")
+@shared.imputation_options
+@shared.analysis_options
+@click.option("--exponentiate", is_flag=True, help="Show odds, rate or hazard ratios.")
+@shared.reading_options
+def impute(file: str, output: str | None, include: bool, save: str | None, **options: Any) -> None:
+    """Impute a table, and pool an analysis of it."""
+    if shared.model_of(options) is None and not (output or save):
+        raise click.UsageError("Give -o OUT for the imputations, or else --fit or --save.")
+    shared.check_outputs(file, output, save)
+    arguments = shared.mice_arguments(options)
+
+    from mimext.frames.mice import mice
+    from mimext.frames.writing.table import output_format, write_table
+    from mimext.kernels.rstream import fresh_seed
+
+    if output:
+        output_format(output)
+    source = shared.read_source(file, options).checked()
+    _rehearse(source, arguments, options, output, include, save)
+    if arguments["seed"] is None:
+        arguments["seed"] = seed = fresh_seed()
+        click.echo(f"Drew the seed {seed}. To repeat this run, give --seed {seed}.", err=True)
+    imp = mice(source.data, **arguments)
+    # The files come first, so that a model that fails does not cost the run.
+    if output:
+        long = _long_format(imp, source, include)
+        write_table(long, output)
+        click.echo(f"Wrote {imp.m} imputations, {len(long):,} rows, to {output}.", err=True)
+    if save:
+        imp.save(save)
+        click.echo(f"Saved the Mids to {save}.", err=True)
+    if options["fit"]:
+        table = _pooled_table(imp, options)
+        click.echo(table.rename_axis(None).to_string(float_format="{:.7g}".format))
+
+
+def _rehearse(
+    source: "Source",
+    arguments: Options,
+    options: Options,
+    output: str | None,
+    include: bool,
+    save: str | None,
+) -> None:
+    """Every step after a run without iterations, so that a mistake shows before the long wait."""
+    import tempfile
+    from pathlib import Path
+
+    from mimext.engine.limits import check_memory
+    from mimext.engine.settings import checked_counts
+    from mimext.frames.mice import mice
+    from mimext.frames.writing.table import check_writable
+
+    m, _ = checked_counts(arguments["m"], arguments["maxit"])
+    with warnings.catch_warnings(action="ignore"):
+        dry = mice(source.data, **{**arguments, "m": min(m, 2), "maxit": 0, "seed": 1})
+        if output:
+            n_rows = (m + include) * len(source.data)
+            check_memory(n_rows * len(source.names), "The long format", "Lower --m, or use --save.")
+            check_writable(_long_format(dry, source, include), output, n_rows)
+        if save:
+            with tempfile.TemporaryDirectory() as folder:
+                dry.save(Path(folder, Path(save).name))
+        if options["fit"]:
+            _pooled_table(dry, options)
+
+
+def _long_format(imp: "Mids", source: "Source", include: bool) -> "pd.DataFrame":
+    """With the file's columns in its order, those that were left out among them."""
+    import numpy as np
+
+    added = [".imp", ".id"]
+    for name in set(added).intersection(source.names):
+        raise InputError(
+            f"The long format adds a column {name!r}, and the table has one. Rename it."
+        )
+    long = imp.complete("long", include)
+    rows = np.arange(len(long)) % len(source.data)
+    for name, values in source.verbatim.items():
+        if name in source.data and source.data[name].hasnans:
+            source.warn_of_lost_digits(name)
+        else:
+            long[name] = values.take(rows)
+    return long[source.names + added]
+
+
+def _pooled_table(imp: "Mids", options: Options) -> "pd.DataFrame":
+    import mimext
+
+    pooled = mimext.pool(shared.fit_model(imp, options))
+    return pooled.summary(conf_int=True, exponentiate=options["exponentiate"])
