@@ -1,0 +1,137 @@
+"""One replicate of one scenario: draw, contaminate, mask, and then impute and analyse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mimext.arrays import FloatArray, IntArray
+from mimext.columns import Table
+from mimext.errors import CouldNotCheckError, InputError
+from mimext.kernels.rstream import RStream
+from mimext.policy import Event
+from mimext.study.analyses import ANALYSES, Analysed
+from mimext.study.contamination import contaminate
+from mimext.study.design import COMPLETE_CASES, FOLDS, FULL_DATA, Design, Scenario
+from mimext.study.imputers import run_imputer
+from mimext.study.masks import mask
+from mimext.study.populations import Model, Sample
+
+PER_TERM = ("truth", "estimate", "std_error", "conf_low", "conf_high")
+PERMILLES = (25, 100, 200, 300, 400, 500, 600, 700, 800, 900, 975)
+OBSERVED_QUANTILES = [f"y_q{permille:03}" for permille in PERMILLES]
+FITTED_QUANTILES = [f"fitted_q{permille:03}" for permille in PERMILLES]
+
+Record = dict[str, Any]
+
+
+def number_columns(terms: int) -> list[str]:
+    """The names of a record's `numbers`."""
+    by_term = [f"{name}_b{j}" for name in PER_TERM for j in range(terms)]
+    return ["prediction_mse", "leaky_cv_mse", *by_term, *OBSERVED_QUANTILES, *FITTED_QUANTILES]
+
+
+@dataclass(frozen=True)
+class Replicate:
+    """The data that all methods of one replicate share."""
+
+    design: Design
+    scenario: Scenario
+    number: int
+    model: Model
+    sample: Sample
+    full: FloatArray  # (columns, n) after contamination
+    masked: FloatArray
+    folds: IntArray  # (n,) from 0
+
+    @property
+    def table(self) -> Table:
+        return Table(self.model.columns, tuple(self.masked))
+
+    def seed_for(self, task: str, label: str) -> int:
+        return self.design.seed_for(task, self.number, *self.scenario.mask_key, label)
+
+
+def draw_replicate(design: Design, scenario: Scenario, number: int) -> Replicate:
+    def stream(task: str, key: tuple[object, ...]) -> RStream:
+        return RStream(design.seed_for(task, number, *key))
+
+    model, incomplete = design.population.model(scenario), design.incomplete
+    sample = design.population.draw(scenario, stream("sample", scenario.sample_key))
+    full = contaminate(
+        sample, model, incomplete, scenario, stream("contamination", scenario.data_key)
+    )
+    masked = mask(full, model, incomplete, scenario, stream("mask", scenario.mask_key))
+    folds = stream("folds", scenario.sample_key).sample(scenario.n) % FOLDS
+    return Replicate(design, scenario, number, model, sample, full, masked, folds)
+
+
+def run_replicate(design: Design, scenario: Scenario, number: int) -> list[Record]:
+    """A record for each baseline and method. One that fails has its error and no numbers."""
+    replicate = draw_replicate(design, scenario, number)
+    return [_record(replicate, label) for label in design.labels]
+
+
+def _record(replicate: Replicate, label: str) -> Record:
+    seed = replicate.seed_for("imputation", label)
+    record: Record = {"replicate": replicate.number, "method": label, "seed": seed}
+    events: Sequence[Event] = ()
+    try:
+        completed, folds, events = _completed(replicate, label, seed)
+        variables = replicate.model.variables(completed)
+        stream = RStream(replicate.seed_for("analysis", label))
+        analysed = ANALYSES[replicate.scenario.analysis](variables, folds, stream)
+        record.update(error="", numbers=_numbers(replicate.sample, variables, analysed))
+    except CouldNotCheckError:
+        raise  # R is at fault, not this replicate, which a later run may yet complete
+    except Exception as error:  # a user's method may raise anything
+        unknown = np.full(len(number_columns(len(replicate.model.terms))), np.nan)
+        record.update(error=f"{type(error).__name__}: {error}", numbers=unknown)
+    record["corrected"] = _topics(events, "correction")
+    record["reproduced"] = _topics(events, "fault")
+    return record
+
+
+def _completed(
+    replicate: Replicate, label: str, seed: int
+) -> tuple[FloatArray, IntArray, Sequence[Event]]:
+    """The (m, columns, n) tables to analyse, the folds of their rows, and what was logged."""
+    design, masked, folds = replicate.design, replicate.masked, replicate.folds
+    if label == FULL_DATA:
+        return replicate.full[np.newaxis], folds, ()
+    if label == COMPLETE_CASES:
+        used = [replicate.model.outcome, *replicate.model.inputs]
+        rows = ~np.isnan(masked[used]).any(axis=0)
+        kept = np.empty(rows.sum(), np.int64)  # dealt again, so that no fold is empty
+        kept[np.argsort(folds[rows], kind="stable")] = np.arange(kept.size) * FOLDS // kept.size
+        return masked[np.newaxis, :, rows], kept, ()
+    method = design.methods[design.labels.index(label) - len(design.baselines)]
+    m = replicate.scenario.m
+    draws, events = run_imputer(design, replicate.table, method, m, seed)
+    completed = np.repeat(masked[np.newaxis], m, axis=0)
+    for name in design.incomplete:
+        column = replicate.model.names.index(name)
+        if np.isnan(draws[name]).any():
+            raise InputError(f"{method.name} left cells of {name!r} missing.")
+        completed[:, column, np.isnan(masked[column])] = draws[name]
+    return completed, folds, events
+
+
+def _numbers(sample: Sample, variables: FloatArray, analysed: Analysed) -> FloatArray:
+    m, _, n = variables.shape
+    ranks = np.array(PERMILLES) * n // 1000
+    fitted = np.einsum("ij,ijn->in", analysed.predictors[:, 1:], variables[:, :-1])
+    fitted += analysed.predictors[:, :1]
+    quantiles = np.sort(np.sort((variables[:, -1], fitted))[:, :, ranks], axis=1)
+    medians = (quantiles[:, (m - 1) // 2] + quantiles[:, m // 2]) / 2
+    errors = sample.prediction_error(analysed.predictors.sum(axis=0) / m), analysed.cv_mse
+    if not np.isfinite(analysed.inference).all():
+        raise InputError("The analysis gave an estimate or an interval that is not finite.")
+    return np.concatenate((errors, sample.truth, analysed.inference.ravel(), medians.ravel()))
+
+
+def _topics(events: Sequence[Event], kind: str) -> str:
+    """The names of faults, which end their events' messages in brackets."""
+    names = {event.message.rpartition("[")[2][:-1] for event in events if event.kind == kind}
+    return " ".join(sorted(names))
