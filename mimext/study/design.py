@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from mimext.kernels.rstream import RStream
+
 if TYPE_CHECKING:
     from mimext.study.populations import Population
 
@@ -78,6 +80,16 @@ class Design:
         """The seed of one task's substream. It is also a valid argument of R's `set.seed`."""
         name = repr((self.seed, task, replicate, *key)).encode()
         return int.from_bytes(hashlib.sha256(name).digest()[:8]) % _SEEDS
+
+    def stream(self, task: str, replicate: int, key: tuple[object, ...]) -> RStream:
+        return RStream(self.seed_for(task, replicate, *key))
+
+    def data_streams(self, scenario: Scenario, replicate: int) -> tuple[RStream, RStream]:
+        """Those that draw the sample and that contaminate it."""
+        return (
+            self.stream("sample", replicate, scenario.sample_key),
+            self.stream("contamination", replicate, scenario.data_key),
+        )
 
     def identity(self) -> dict[str, Any]:
         """All that the numbers depend on, as plain data."""

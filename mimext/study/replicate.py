@@ -54,16 +54,13 @@ class Replicate:
 
 
 def draw_replicate(design: Design, scenario: Scenario, number: int) -> Replicate:
-    def stream(task: str, key: tuple[object, ...]) -> RStream:
-        return RStream(design.seed_for(task, number, *key))
-
     model, incomplete = design.population.model(scenario), design.incomplete
-    sample = design.population.draw(scenario, stream("sample", scenario.sample_key))
-    full = contaminate(
-        sample, model, incomplete, scenario, stream("contamination", scenario.data_key)
-    )
-    masked = mask(full, model, incomplete, scenario, stream("mask", scenario.mask_key))
-    folds = stream("folds", scenario.sample_key).sample(scenario.n) % FOLDS
+    sampling, spoiling = design.data_streams(scenario, number)
+    sample = design.population.draw(scenario, sampling)
+    full = contaminate(sample, model, incomplete, scenario, spoiling)
+    masking = design.stream("mask", number, scenario.mask_key)
+    masked = mask(full, model, incomplete, scenario, masking)
+    folds = design.stream("folds", number, scenario.sample_key).sample(scenario.n) % FOLDS
     return Replicate(design, scenario, number, model, sample, full, masked, folds)
 
 

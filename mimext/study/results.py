@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from mimext.study import measures
 from mimext.study.design import FULL_DATA, Design
 from mimext.study.frames import as_data_frame
 from mimext.study.replicate import PER_TERM, draw_replicate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Numbers = dict[str, FloatArray]  # a column for each number, with a row for each replicate
 
@@ -62,6 +65,13 @@ class Results:
         chosen = scenarios[whole_number("scenario", scenario, 1, len(scenarios)) - 1]
         number = whole_number("replicate", replicate, 1, chosen.replicates)
         return as_data_frame(draw_replicate(self.design, chosen, number).table)
+
+    def figure(self, scenario: int) -> "Figure":
+        """One scenario's densities, boxplots and calibration curves."""
+        from mimext.study.figures import distributions
+
+        number = whole_number("scenario", scenario, 1, len(self.design.scenarios))
+        return distributions(self.numbers(number))
 
     def numbers(self, scenario: int) -> dict[str, Numbers]:
         """One scenario's numbers by method. They are NaN where a replicate failed."""

@@ -1,0 +1,79 @@
+"""The analysis models. Each takes completed tables and gives pooled coefficients.
+
+`variables` is (m, k + 1, n): k terms and then the outcome. A baseline has m = 1.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from mimext.arrays import BoolArray, FloatArray, IntArray
+from mimext.inference.ols import fit_ols
+from mimext.inference.rubin import pool_estimates
+from mimext.kernels.rstream import RStream
+from mimext.study.design import FOLDS
+
+ALPHA = 0.5  # the elastic net's mix of lasso and ridge
+
+
+class Analysed(NamedTuple):
+    inference: FloatArray  # (4, k + 1) estimates, standard errors, lower and upper 95% limits
+    predictors: FloatArray  # (m, k + 1) the coefficients with which each table's fit predicts
+    cv_mse: float  # by folds of the completed tables, averaged; NaN if the model has none
+
+
+def pooled(estimates: FloatArray, variances: FloatArray, dfcom: float) -> FloatArray:
+    """`Analysed.inference` from (m, terms) estimates and variances."""
+    if len(estimates) > 1:
+        rubin = pool_estimates(estimates, variances, dfcom)
+        return np.array((rubin.estimate, rubin.std_error, *rubin.confidence_limits()))
+    estimate, std_error = estimates[0], np.sqrt(variances[0])
+    margin = stdtrit(dfcom, 0.975) * std_error
+    return np.array((estimate, std_error, estimate - margin, estimate + margin))
+
+
+def ols(variables: FloatArray, folds: IntArray, stream: RStream) -> Analysed:
+    fits = fit_ols(variables)
+    inference = pooled(fits.estimates, fits.variances, fits.df_residual[0])
+    return Analysed(inference, fits.estimates, _cross_validated_ols(variables, folds))
+
+
+def _cross_validated_ols(variables: FloatArray, folds: IntArray) -> float:
+    fits = [fit_ols(variables.compress(folds != fold, axis=2)).estimates for fold in range(FOLDS)]
+    by_row = np.nan_to_num(np.stack(fits, axis=2)).take(folds, axis=2)  # 0 where aliased
+    errors = variables[:, -1] - by_row[:, 0] - (by_row[:, 1:] * variables[:, :-1]).sum(axis=1)
+    return float((errors * errors).mean())
+
+
+def elastic_net(variables: FloatArray, folds: IntArray, stream: RStream) -> Analysed:
+    """The net at lambda.min predicts. Inference is by OLS on the terms that it selects."""
+    from mimext.methods.elastic_net import cv_glmnet
+
+    nets = [
+        cv_glmnet(table[:-1].T, table[-1], alpha=ALPHA, foldid=folds + 1) for table in variables
+    ]
+    predictors = np.array([net.coefficients for net in nets])
+    kept = selected_terms(predictors[:, 1:] != 0)
+    fits = fit_ols(variables.compress(np.append(kept, True), axis=1))
+    inference = np.zeros((4, kept.size + 1))  # a term that is left out is taken to be exactly 0
+    inference[:, np.append(True, kept)] = pooled(
+        fits.estimates, fits.variances, fits.df_residual[0]
+    )
+    return Analysed(inference, predictors, sum(net.cv_error for net in nets) / len(nets))
+
+
+def selected_terms(chosen: BoolArray) -> BoolArray:
+    """From (m, k) choices: those of at least half the fits, else those of any, else all."""
+    counts = chosen.sum(axis=0)
+    for rule in (2 * counts >= len(chosen), counts > 0):
+        if rule.any():
+            return rule
+    return np.ones(counts.size, bool)
+
+
+ANALYSES: dict[str, Callable[[FloatArray, IntArray, RStream], Analysed]] = {
+    "ols": ols,
+    "elastic_net": elastic_net,
+}
