@@ -12,6 +12,8 @@ from .frames.post import squeeze as squeeze
 from .frames.reading.table import read_table as read_table
 from .frames.writing.table import write_table as write_table
 from .kernels.rstream import RStream as RStream
+from .methods.elastic_net import CvGlmnet as CvGlmnet
+from .methods.elastic_net import cv_glmnet as cv_glmnet
 from .methods.registry import method_names as method_names
 from .methods.registry import register_method as register_method
 from .methods.task import Method as Method

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from numbers import Integral
+from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
@@ -100,6 +100,13 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
             return number
     allowed = f"of at least {least}" if most is None else f"from {least} to {most}"
     raise InputError(f"{name} must be a whole number {allowed}, not {value!r}.")
+
+
+def number_between(name: str, value: object, least: float, most: float) -> float:
+    """An option that must be a number in a range."""
+    if isinstance(value, Real) and not isinstance(value, bool) and least <= float(value) <= most:
+        return float(value)
+    raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
 
 
 def true_or_false(name: str, value: object) -> bool:

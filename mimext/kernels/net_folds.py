@@ -1,0 +1,250 @@
+"""Cross-validation of glmnet's path. Folds are labelled from 1, and 0 holds out nothing."""
+
+import math
+
+import numpy as np
+
+from mimext.arrays import FloatArray, IntArray
+from mimext.kernels.jit import kernel, subkernel
+from mimext.kernels.moments import moments_of
+from mimext.kernels.net_path import MOST_POINTS, Problem, fit_path, r_dot
+
+_DEGENERATE = 1e-10  # this near to a correlation of 1, or of 0, the last bit decides
+
+
+@kernel
+def fold_moments(
+    design: FloatArray, members: IntArray, rows: IntArray, folds: IntArray, n_folds: int
+) -> FloatArray:
+    """Shape (folds, k + 2, k): each fold's centred cross-products, then means, then size."""
+    k = members.size
+    ends = np.zeros(n_folds + 1, np.int64)
+    for fold in folds:
+        ends[fold] += 1
+    start = 0
+    for fold in range(n_folds + 1):
+        ends[fold], start = start, start + ends[fold]
+    grouped = np.empty(rows.size, np.int64)
+    for i in range(rows.size):
+        grouped[ends[folds[i]]] = rows[i]
+        ends[folds[i]] += 1
+    moments = np.zeros((n_folds, k + 2, k))
+    for fold in range(n_folds):
+        own = grouped[ends[fold] : ends[fold + 1]]
+        means, cross = moments_of(design, members, own, np.empty(0))
+        moments[fold, k + 1, 0] = own.size
+        for a in range(k):
+            moments[fold, k, a] = means[a]
+            for b in range(k):
+                moments[fold, a, b] = cross[a, b]
+    return moments
+
+
+@subkernel
+def _pool(problem: Problem, moments: FloatArray, held_out: int) -> int:
+    """Add up the other folds' moments, in which a constant stays exact. Returns their rows."""
+    means, cross, shifts = problem.means, problem.correlations, problem.spreads
+    k, n = means.size, 0.0
+    for fold in range(moments.shape[0]):
+        if fold + 1 != held_out:
+            size = moments[fold, k + 1, 0]
+            share = size / (n + size)
+            for a in range(k):
+                centre = means[a] if n else 0.0
+                shifts[a] = moments[fold, k, a] - centre
+                means[a] = centre + share * shifts[a]
+                for b in range(a + 1):
+                    between = cross[a, b] + n * share * shifts[a] * shifts[b] if n else 0.0
+                    cross[a, b] = between + moments[fold, a, b]
+            n += size
+    return int(n)
+
+
+@subkernel
+def _standardise_pooled(problem: Problem, n: int) -> bool:
+    """Turn pooled cross-products into correlations. False if only R's own rounding will do."""
+    cross, spreads = problem.correlations, problem.spreads
+    k, largest = spreads.size, 0.0
+    for a in range(k):
+        spreads[a], cross[a, a], largest = math.sqrt(cross[a, a] / n), 1.0, 0.0
+        for b in range(a):
+            scale = n * spreads[a] * spreads[b]
+            cross[a, b] = cross[b, a] = cross[a, b] / scale if scale else 0.0
+            largest = max(largest, abs(cross[a, b]))
+        if largest > 1 - _DEGENERATE:
+            return False
+    return largest > _DEGENERATE
+
+
+@subkernel
+def _standardise_rows(
+    problem: Problem,
+    design: FloatArray,
+    members: IntArray,
+    rows: IntArray,
+    folds: IntArray,
+    held_out: int,
+    shares: FloatArray,
+) -> int:
+    """Standardise the other folds' rows, rounding as glmnet does. Returns how many they are."""
+    n = 0
+    for fold in folds:
+        n += fold != held_out
+    for i in range(n):
+        shares[i] = 1 / n
+    for j in range(members.size):
+        unit, source, filled = problem.units[j], design[members[j]], 0
+        for i in range(rows.size):
+            unit[filled] = source[rows[i]]
+            filled += folds[i] != held_out
+        mean, first, varies = r_dot(unit, shares, n), unit[0], False
+        for i in range(n):
+            varies |= unit[i] != first
+            unit[i] = math.sqrt(1 / n) * (unit[i] - mean)
+        spread = math.sqrt(r_dot(unit, unit, n)) if varies else 0.0
+        for i in range(n):
+            unit[i] = unit[i] / spread if spread else 0.0
+        problem.means[j], problem.spreads[j] = mean if varies else first, spread
+        problem.correlations[j, 0] = math.nan
+    return n
+
+
+@subkernel
+def _interpolate(
+    lambdas: FloatArray, path: FloatArray, wanted: FloatArray, lines: FloatArray
+) -> None:
+    """A fold's slopes at the `wanted` lambdas, held at the ends of its own path, as (p, wanted)."""
+    lower = 0
+    for point in range(wanted.size):
+        while lower < lambdas.size - 1 and lambdas[lower] > wanted[point]:
+            lower += 1
+        upper, share = max(lower - 1, 0), 0.0
+        if lower and wanted[point] > lambdas[lower]:
+            share = (wanted[point] - lambdas[lower]) / (lambdas[upper] - lambdas[lower])
+        for j in range(path.shape[1]):
+            lines[j, point] = share * path[upper, j] + (1 - share) * path[lower, j]
+
+
+@subkernel
+def _residuals(lines: FloatArray, values: FloatArray, residuals: FloatArray) -> None:
+    """For each line, the last of `values` less the line's product with the others."""
+    for point in range(residuals.size):
+        residuals[point] = values[-1]
+    for j in range(values.size - 1):
+        line, value = lines[j], values[j]
+        for point in range(residuals.size):
+            residuals[point] -= line[point] * value
+
+
+@subkernel
+def _errors_from_moments(
+    lines: FloatArray,
+    moments: FloatArray,
+    means: FloatArray,
+    values: FloatArray,
+    residuals: FloatArray,
+    errors: FloatArray,
+) -> None:
+    """A fold's summed squared errors: those of its mean, and those about its mean."""
+    k = means.size
+    for j in range(k):
+        values[j] = moments[k, j] - means[j]
+    _residuals(lines, values, residuals)
+    for point in range(residuals.size):
+        errors[point] = moments[k + 1, 0] * residuals[point] ** 2
+    for j in range(k):
+        _residuals(lines, moments[j], residuals)
+        for point in range(residuals.size):
+            errors[point] += residuals[point] * (-lines[j, point] if j < k - 1 else 1.0)
+
+
+@kernel
+def fit_folds(
+    design: FloatArray,
+    members: IntArray,
+    rows: IntArray,
+    folds: IntArray,
+    moments: FloatArray,
+    alpha: float,
+    width: int,
+    first: int,
+    stop: int,
+    points: int,
+    curve: FloatArray,
+    path: FloatArray,
+    means: FloatArray,
+    errors: FloatArray,
+) -> tuple[int, int]:
+    """Fit without each of the folds `first` to `stop`, from `moments` unless those are empty.
+
+    The fit without fold 0 fills `curve[0]` with lambdas, `path` (100, p) and `means` (p + 1,).
+    The others add their squared errors to `errors`, which has a row for each fold or each row.
+    Returns the points on the path, and how many of these fits had nothing that varies.
+    """
+    k, p = members.size, members.size - 1
+    vectors, lists = np.empty((6, k)), np.empty((2, p), np.int64)
+    units = np.empty((k + 1, rows.size + 1))
+    problem = Problem(
+        vectors[0],
+        vectors[1],
+        np.empty((k, k)),
+        units,
+        vectors[2][:p],
+        vectors[3][:p],
+        vectors[4][:p],
+        lists[0],
+        lists[1],
+    )
+    own_path, lines = np.empty((MOST_POINTS, p)), np.empty((k + 1, MOST_POINTS))
+    values, constant = vectors[5], 0
+    for fold in range(first, stop):
+        n = _pool(problem, moments, fold) if moments.size else 0
+        if not (n and _standardise_pooled(problem, n)):
+            n = _standardise_rows(problem, design, members, rows, folds, fold, units[k])
+        lambdas = lines[k] if fold else curve[0]
+        length, _ = fit_path(problem, n, width, alpha, lambdas, own_path if fold else path)
+        constant += length == 1
+        if not fold:
+            points = length
+            for j in range(k):
+                means[j] = problem.means[j]
+            continue
+        _interpolate(lambdas[:length], own_path, curve[0][:points], lines)
+        residuals = lines[p][:points]
+        if moments.size:
+            _errors_from_moments(
+                lines, moments[fold - 1], problem.means, values, residuals, errors[fold - 1]
+            )
+            continue
+        for i in range(rows.size):
+            if folds[i] == fold:
+                for j in range(k):
+                    values[j] = design[members[j], rows[i]] - problem.means[j]
+                _residuals(lines, values, residuals)
+                totals = errors[i if errors.shape[0] == rows.size else fold - 1]
+                for point in range(points):
+                    totals[point] += residuals[point] ** 2
+    return points, constant
+
+
+@kernel
+def summarise(errors: FloatArray, folds: IntArray, points: int, curve: FloatArray) -> int:
+    """Fill `curve[1]` with the mean errors and `curve[2]` with their standard errors.
+
+    Returns the first point at which the mean is least.
+    """
+    groups, n = errors.shape[0], folds.size
+    sizes = np.zeros(groups)
+    for i in range(n):
+        sizes[i if groups == n else folds[i] - 1] += 1
+    best = 0
+    for point in range(points):
+        total = scatter = 0.0
+        for group in range(groups):
+            total += errors[group, point]
+        for group in range(groups):
+            scatter += (errors[group, point] - sizes[group] * (total / n)) ** 2 / sizes[group]
+        curve[1, point], curve[2, point] = total / n, math.sqrt(scatter / n / (groups - 1))
+        if curve[1, point] < curve[1, best]:
+            best = point
+    return best

@@ -1,0 +1,180 @@
+"""midastouch: matching in which every donor has a chance that falls with its distance."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mimext.arrays import FloatArray, IntArray
+from mimext.kernels.least_squares import predict
+from mimext.kernels.midas import draw_donors
+from mimext.kernels.moments import moments_of
+from mimext.kernels.ridge import ridge_fit, slopes_without_each
+from mimext.kernels.rstream import RStream
+from mimext.kernels.stream import bootstrap
+from mimext.methods.task import Method, Task, number_between, true_or_false
+from mimext.policy import Fault
+from mimext.threads import map_threads
+
+CLAMPED_WEIGHTS = Fault(
+    "clamped-weights",
+    "gives near and far donors the same weight",
+    "weighs each donor relative to the nearest",
+)
+UNCENTRED_RIDGE = Fault(
+    "uncentred-ridge", "shrinks its slope away", "penalises the centred predictors"
+)
+CODES_AS_LABELS = Fault(
+    "codes-as-labels",
+    "takes the donor's level number for a label, which gives a wrong level or none",
+    "gives the donor's level",
+)
+SINGULAR_RESAMPLE = Fault(
+    "singular-resample", "stops with an error", "leaves the aliased columns out of that draw"
+)
+NO_DISTANCES = Fault(
+    "no-distances", "stops with an error", "draws from a bootstrap resample of the donors"
+)
+
+_LARGEST_KAPPA = 100.0
+_FALLBACK_KAPPA = 3.0
+_PAIRS_PER_CALL = 2e7  # keeps Ctrl-C prompt
+_PAIRS_WORTH_A_THREAD = 3e5
+
+
+class _Fit(NamedTuple):
+    """A ridge regression on a bootstrap resample, whose distinct rows are the donors."""
+
+    donors: IntArray
+    counts: FloatArray
+    means: FloatArray
+    total: float  # the target's sum of squares
+    centred: bool
+    line: FloatArray
+    factor: FloatArray
+    rss: float
+    rank: int
+
+
+@dataclass(frozen=True)
+class Midastouch(Method):
+    """Each cell takes a donor's value, with odds of bootstrap count times distance^-kappa.
+
+    `midas_kappa` is by default set from the fit, so that good predictions make for near donors.
+    With `outout`, each donor's distances come from the fit that leaves it out.
+    """
+
+    ridge: float = 1e-5
+    midas_kappa: float | None = None
+    outout: bool = True
+
+    def __post_init__(self) -> None:
+        number_between("ridge", self.ridge, 0, 1e6)
+        if self.midas_kappa is not None:
+            number_between("midas_kappa", self.midas_kappa, 0, 1e6)
+        true_or_false("outout", self.outout)
+
+    def __call__(self, task: Task, stream: RStream) -> FloatArray:
+        members = np.append(task.predictors, task.target)
+        fit = self._fit(task, members, *bootstrap(stream.state, task.observed))
+        if self.outout and not task.predictors.size:
+            task.overrules(NO_DISTANCES, "has no usable predictor")
+        slopes = self._donors_slopes(task, members, fit)
+        kappa = _kappa(fit) if self.midas_kappa is None else float(self.midas_kappa)
+        uniforms = stream.uniform(task.wanted.size)
+        rows, excess = _draw(task, fit, slopes, kappa, uniforms, clamped=True)
+        if excess.any() and _clamp_matters(task, fit, excess):
+            cause = "is in units that take the donors' weights to their limit"
+            if task.corrects(CLAMPED_WEIGHTS, cause):
+                rows, _ = _draw(task, fit, slopes, kappa, uniforms, clamped=False)
+        values = task.design[task.target].take(rows)
+        return _as_levels(task, values) if task.column.is_factor else values
+
+    def _fit(self, task: Task, members: IntArray, donors: IntArray, counts: FloatArray) -> _Fit:
+        means, cross = moments_of(task.design, members, donors, counts)
+        problem = means, cross, float(task.observed.size), float(self.ridge)
+        resample = donors, counts, means, cross[-1, -1]
+        fit = _Fit(*resample, False, *ridge_fit(*problem, False))
+        centred = _Fit(*resample, True, *ridge_fit(*problem, True))
+        if _ridge_matters(fit, centred):
+            offsets = task.means[:-1] ** 2 / task.cross.diagonal()[:-1]
+            name = task.names[task.predictors[offsets.argmax()]]
+            cause = f"has a predictor, {name!r}, that lies far from zero for its spread"
+            if task.corrects(UNCENTRED_RIDGE, cause):
+                return centred
+        if fit.rank < task.predictors.size and fit.rank < np.count_nonzero(
+            np.hypot(means, cross.diagonal())[:-1]
+        ):
+            task.overrules(SINGULAR_RESAMPLE, "has dependent predictors in a bootstrap resample")
+        return fit
+
+    def _donors_slopes(self, task: Task, members: IntArray, fit: _Fit) -> FloatArray:
+        """Shape (k, donors)."""
+        if not self.outout or fit.donors.size == 1:
+            return fit.line[:-1, np.newaxis].repeat(fit.donors.size, axis=1)
+        n, penalty = float(task.observed.size), (float(self.ridge), fit.centred)
+        slopes, influential = slopes_without_each(
+            task.design,
+            members,
+            fit.donors,
+            fit.counts,
+            n,
+            fit.means,
+            fit.line,
+            fit.factor,
+            *penalty,
+        )
+        for donor in influential.tolist():
+            others = fit.donors != fit.donors[donor]
+            moments = moments_of(task.design, members, fit.donors[others], fit.counts[others])
+            slopes[:, donor] = ridge_fit(*moments, n - fit.counts[donor], *penalty)[0][:-1]
+        return slopes
+
+
+def _kappa(fit: _Fit) -> float:
+    if not fit.total > 0 or fit.rss > fit.total:
+        return _FALLBACK_KAPPA
+    if fit.rss <= 0:
+        return _LARGEST_KAPPA
+    return min((50 * (fit.total - fit.rss) / fit.rss) ** 0.375, _LARGEST_KAPPA)
+
+
+def _ridge_matters(fit: _Fit, centred: _Fit) -> bool:
+    return fit.rss - centred.rss > 0.01 * centred.rss + 1e-4 * fit.total
+
+
+def _clamp_matters(task: Task, fit: _Fit, excess: FloatArray) -> bool:
+    return bool(excess.mean() > 0.1 * fit.rss / task.observed.size)
+
+
+def _draw(
+    task: Task, fit: _Fit, slopes: FloatArray, kappa: float, uniforms: FloatArray, clamped: bool
+) -> tuple[IntArray, FloatArray]:
+    """The results of `draw_donors`, in pieces if there is much to do."""
+    donors = task.design, task.predictors, fit.means, task.observed, fit.donors, fit.counts, slopes
+    pairs = fit.donors.size * task.wanted.size
+    if pairs < _PAIRS_WORTH_A_THREAD / 100:
+        return draw_donors(*donors, kappa, task.wanted, uniforms, clamped)
+    # Recipients with equal predictors share their weights if they come one after another.
+    order = predict(task.design, task.predictors, fit.means, fit.line, task.wanted).argsort()
+    threads = max(min(task.threads, int(pairs / _PAIRS_WORTH_A_THREAD)), 1)
+    pieces = np.array_split(order, threads * (int(pairs / threads / _PAIRS_PER_CALL) + 1))
+    rows, excess = np.empty(order.size, np.int64), np.empty(order.size)
+
+    def draw_piece(piece: IntArray) -> None:
+        rows[piece], excess[piece] = draw_donors(
+            *donors, kappa, task.wanted[piece], uniforms[piece], clamped
+        )
+
+    map_threads(draw_piece, pieces, threads)
+    return rows, excess
+
+
+def _as_levels(task: Task, codes: FloatArray) -> FloatArray:
+    """mice stores the donor's level number, from 1, as though it were a label."""
+    places = {label: place for place, label in enumerate(task.column.levels)}
+    in_r = np.array([places.get(str(code + 1), np.nan) for code in range(len(places))], float)
+    misread = in_r[codes.astype(np.int64)]
+    if (misread == codes).all() or task.corrects(CODES_AS_LABELS, "is a factor"):
+        return codes
+    return misread
