@@ -8,8 +8,13 @@ from .errors import MimextWarning as MimextWarning
 from .errors import RFaultWarning as RFaultWarning
 from .frames.mice import mice as mice
 from .frames.mids import Mids as Mids
+from .frames.parallel import parallel_mice as parallel_mice
 from .frames.post import squeeze as squeeze
 from .frames.reading.table import read_table as read_table
+from .frames.reshape import as_mids as as_mids
+from .frames.reshape import ibind as ibind
+from .frames.rmids.read import read_mids as read_mids
+from .frames.storage import load as load
 from .frames.writing.table import write_table as write_table
 from .kernels.rstream import RStream as RStream
 from .methods.elastic_net import CvGlmnet as CvGlmnet

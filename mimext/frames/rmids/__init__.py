@@ -1,0 +1,1 @@
+"""R's mids objects, read and written without R."""
