@@ -9,6 +9,7 @@ import mimext as mx
 import mimext_rbridge as rb
 
 TOLERANCE = 1e-8  # of a column's spread
+DONOR_METHODS = {"pmm", "midastouch", "rf", "cart", "sample", "2lonly.pmm"}
 
 
 def assert_same_as_r(data, **arguments):
@@ -29,7 +30,8 @@ def assert_same_imputations(ours, theirs):
     for column, values in zip(theirs.table.columns, theirs.table.values, strict=True):
         mine, rs = ours.chains.draws[column.name], theirs.chains.draws[column.name]
         assert mine.shape == rs.shape, f"Column {column.name!r}: {mine.shape}, in R {rs.shape}"
-        differs = ~_agree(mine, rs, column, values[np.isfinite(values)])
+        allowed = 0 if _is_exact(theirs.settings, column) else TOLERANCE * _spread(values, rs)
+        differs = ~np.isclose(mine, rs, rtol=0, atol=allowed, equal_nan=True)
         if differs.any():
             chain, cell = np.argwhere(differs)[0]
             row = theirs.table.row_label(theirs.settings.where[column.name][cell])
@@ -43,9 +45,14 @@ def assert_same_imputations(ours, theirs):
     )
 
 
-def _agree(mine, rs, column, observed):
-    equal = (mine == rs) | (np.isnan(mine) & np.isnan(rs))
-    if np.isin(rs[~np.isnan(rs)], observed).all() or column.is_factor:
-        return equal
-    known = observed if np.unique(observed).size > 1 else rs[np.isfinite(rs)]
-    return equal | (np.abs(mine - rs) <= TOLERANCE * (known.std() if known.size else 0))
+def _is_exact(settings, column):
+    methods = {settings.method[b] for b, names in settings.blocks.items() if column.name in names}
+    return column.is_factor or (methods <= DONOR_METHODS and column.name not in settings.post)
+
+
+def _spread(values, draws):
+    """Of the observed values, or of R's draws if those have none."""
+    for numbers in (values, draws):
+        if np.unique(finite := numbers[np.isfinite(numbers)]).size > 1:
+            return finite.std()
+    return 0

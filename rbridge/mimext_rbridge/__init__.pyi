@@ -1,3 +1,6 @@
+from .analyses import CvGlmnet as CvGlmnet
+from .analyses import cv_glmnet as cv_glmnet
+from .analyses import pool as pool
 from .calls import call as call
 from .calls import matprod as matprod
 from .calls import versions as versions

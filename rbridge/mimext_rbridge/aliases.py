@@ -7,8 +7,8 @@ from typing import Any
 
 from mimext.columns import Column, Kind, Table
 from mimext.frames.encoding import sorted_as_in_r
-from mimext_rbridge.values import RValue, characters, data_frame
-from mimext_rbridge.vectors import encoded_vector
+from mimext_rbridge.values import RValue, characters
+from mimext_rbridge.vectors import encoded_frame
 
 _RESERVED = "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_[a-z]+_)?"
 _PLAIN_NAME = re.compile(rf"(?!({_RESERVED})$)[A-Za-z][\w.]{{0,99}}", re.ASCII)
@@ -41,6 +41,14 @@ class Aliases:
     def level(self, level: str) -> str:
         return self._levels.get(level, level)
 
+    def term(self, term: str) -> str:
+        """A column of the design, which is named for a column, or for a column and a level."""
+        for column in self.table.columns:
+            level = term.removeprefix(column.name)
+            if term.startswith(column.name) and level in ("", *column.levels):
+                return self.name(column.name) + (level and self.level(level))
+        return term
+
     def keyed(self, by_name: Mapping[str, Any]) -> dict[str, Any]:
         return {self.name(name): value for name, value in by_name.items()}
 
@@ -50,9 +58,7 @@ class Aliases:
 
     def data_frame(self, table: Table) -> RValue:
         """A table with these columns, under their aliases."""
-        columns = [self.column(column) for column in table.columns]
-        vectors = map(encoded_vector, columns, table.values)
-        return data_frame(vectors, [column.name for column in columns], table.n_rows)
+        return encoded_frame([self.column(column) for column in table.columns], table.values)
 
     def for_formulas(self) -> dict[str, RValue]:
         """What formulas.R needs to rewrite a formula."""

@@ -92,7 +92,7 @@ def _warn_of_other_versions(found: Mapping[str, str]) -> None:
     others = [f"{n} is {found[n]}, not {v}" for n, v in pinned_versions().items() if found[n] != v]
     if others:
         warn(
-            f"Your R differs from the pinned one: {'; '.join(others)}. The same seed may give other "
-            "imputations. `mimext r install` sets up the pinned R beside yours.",
+            f"Your R differs from the pinned one: {'; '.join(others)}. The same seed may give "
+            "other imputations. `mimext r install` sets up the pinned R beside yours.",
             RVersionWarning,
         )

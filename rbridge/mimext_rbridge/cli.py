@@ -21,6 +21,17 @@ def install() -> None:
 
 
 @r.command()
+@click.option("-o", "--output", default="renv.lock", show_default=True, type=click.Path())
+def lock(output: str) -> None:
+    """Have renv record the packages of the R in use, for `renv::restore` elsewhere."""
+    from mimext.files import replacing
+    from mimext_rbridge.calls import call, script
+
+    with replacing(output) as temporary:
+        temporary.write_bytes(call(script("lock")))
+
+
+@r.command()
 def status() -> None:
     """Start R and show its versions. Exits with 3 if there is no R that works."""
     from mimext_rbridge.calls import versions

@@ -129,7 +129,7 @@ def mice(
 
 
 def _with_numbered_clusters(table: Table, settings: Settings) -> Table:
-    """mice wants clusters as numbers. A category that is nothing but a cluster goes as its codes."""
+    """mice wants clusters as numbers, so a category that is only a cluster goes as its codes."""
     roles = settings.predictor_matrix[[bool(settings.method[b]) for b in settings.blocks]]
     only_cluster = (roles == CLUSTER).any(axis=0) & np.isin(roles, (0, CLUSTER)).all(axis=0)
     columns = [

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mimext.engine.options import SCREENING_OPTIONS, Thresholds
 from mimext.engine.settings import Settings, is_passive
@@ -18,6 +19,7 @@ from mimext_rbridge.calls import call, script
 Options = dict[str, Any]
 
 _SCREENING = {name: name.replace("_", ".") for name in (*SCREENING_OPTIONS, "allow_na")}
+_UMS_NAME = re.compile(r"\*\s*(?:`([^`]+)`|([^-+*`]+))")
 _DRAW_RULE = "macos" if sys.platform == "darwin" else "linux"
 
 
@@ -31,7 +33,7 @@ def r_options(settings: Settings, aliases: Aliases) -> tuple[Options, dict[str, 
     for option, value in _meant_for_r(settings.options).items():
         if option in taken:
             shared[taken[option]] = _value(option, value, aliases)
-        elif takers := [name for name, options in offered.items() if option in options]:
+        elif takers := [name for name, own in _offered(["rf"]).items() if option in own]:
             warn(
                 f"{option!r} has no effect: it is an option of {', '.join(takers)}, not used here."
             )
@@ -79,6 +81,11 @@ def _meant_for_r(options: Mapping[str, Any]) -> Options:
 def _value(option: str, value: Any, aliases: Aliases) -> Any:
     if option == "quad_outcome":
         return aliases.name(str(value))
+    if option == "ums":  # mice splits this at signs and stars, and keeps any space in a name
+        named = _UMS_NAME.sub(lambda m: "*" + aliases.term(m[1] or m[2].strip()), str(value))
+        return "".join(named.split())
+    if option == "umx":
+        return pd.DataFrame(value).rename(columns=lambda name: aliases.term(str(name)))
     if option == "exclude":
         return [aliases.level(v) if isinstance(v, str) else v for v in np.ravel(value).tolist()]
     return value

@@ -24,7 +24,10 @@ class Worker:
     """A running worker.py."""
 
     def __init__(self, installation: Installation) -> None:
-        self.installation, self.is_checked, self.is_busy = installation, False, False
+        self.installation = installation
+        self.is_checked = self.is_busy = False
+        self._in_step = False  # whether every reply so far has been read
+        self._last_words = ""
         self._scratch = Path(tempfile.mkdtemp(prefix="mimext-r-"))
         script = Path(__file__).with_name("worker.py")
         try:
@@ -62,16 +65,17 @@ class Worker:
         return RUnavailableError(f"The R in {str(home)!r} would not start: {cause}\n{fix}")
 
     @property
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
+    def is_usable(self) -> bool:
+        return self._in_step and self._process.poll() is None
 
     def exchange(self, request: Any, answer: Answerer) -> Any:
         """Send a request, and see to R's output and questions until its reply comes."""
-        self.is_busy = True
         try:
+            self.is_busy, self._in_step = True, False
             while True:
                 kind, content = self._send_and_receive(request)
                 if kind == "done":
+                    self._in_step = True
                     return content
                 request = answer(content) if kind == "ask" else None
                 if kind != "ask":
@@ -133,7 +137,7 @@ def running() -> Iterator[Worker]:
         if _worker and _worker.is_busy:
             raise InputError("A function that R calls cannot itself call R.")
         installation = current()
-        if not (_worker and _worker.is_alive and _worker.installation == installation):
+        if not (_worker and _worker.is_usable and _worker.installation == installation):
             stop()
             _worker = Worker(installation)
             _worker.await_start()

@@ -1,10 +1,12 @@
 """One pandas column as an R vector, and one R vector as a pandas array."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mimext.arrays import FloatArray
 from mimext.columns import Column, Kind
 from mimext.frames.encoding import content_of, encode_column
 from mimext_rbridge.values import (
@@ -12,6 +14,7 @@ from mimext_rbridge.values import (
     NA_INTEGER64,
     RValue,
     characters,
+    data_frame,
     doubles,
     factor,
     integers,
@@ -37,7 +40,7 @@ def vector_of(series: "pd.Series[Any]") -> RValue:
     return encoded_vector(column, numbers)
 
 
-def encoded_vector(column: Column, numbers: Any) -> RValue:
+def encoded_vector(column: Column, numbers: FloatArray) -> RValue:
     """A column that mimext has encoded, in R's type."""
     if column.kind is Kind.NUMERIC:
         return doubles(numbers)
@@ -47,6 +50,11 @@ def encoded_vector(column: Column, numbers: Any) -> RValue:
         labels = np.array([*column.levels, None], dtype=object)
         return characters(labels[np.nan_to_num(numbers, nan=-1).astype(np.int64)])
     return factor(numbers, column.levels, column.kind is Kind.ORDERED)
+
+
+def encoded_frame(columns: Sequence[Column], values: Sequence[FloatArray]) -> RValue:
+    names = [column.name for column in columns]
+    return data_frame(map(encoded_vector, columns, values), names, len(values[0]))
 
 
 def _whole_numbers(series: "pd.Series[Any]") -> RValue:

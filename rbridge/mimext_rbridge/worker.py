@@ -99,6 +99,8 @@ class Interpreter:
             data = [self.from_r(item) for item in content]
         elif kind == "character":
             data = [None if text is self.r.NA_Character else text for text in content]
+        elif kind == "raw":
+            data = bytes(iter(content))
         else:
             data = content.memoryview().tobytes() if len(content) else b""
         return kind, data, {name: self.from_r(values[i]) for i, name in enumerate(names)}

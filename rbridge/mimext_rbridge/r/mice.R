@@ -1,11 +1,24 @@
-# mice reads "~ a + b" as two columns and silently takes the first, so the sum goes inside I().
+is_formula_algebra <- function(part) {
+  operator <- if (is.call(part)) deparse1(part[[1]]) else ""
+  if (operator == "(") {
+    return(is_formula_algebra(part[[2]]))
+  }
+  operator %in% c("+", "-", "*", "/", ":", "^", "%in%", "~")
+}
+
 passive_method <- function(text, aliases) {
   checked <- checked_formula(text, aliases)
-  if (length(checked) != 2) stop("a passive method has nothing before its ~", call. = FALSE)
-  if (is.call(checked[[2]]) && deparse1(checked[[2]][[1]]) %in% c("+", "-", "*", "/", "^", "(")) {
-    checked[[2]] <- call("I", checked[[2]])
+  # mice reads "~ a + b" as two columns, and silently takes the first.
+  if (length(checked) != 2 || is_formula_algebra(checked[[2]])) {
+    stop(dQuote(text, FALSE), " is not one calculation. Write it as ~ I(...).", call. = FALSE)
   }
   deparse1(checked, control = c("keepNA", "keepInteger", "niceNames", "digits17"))
+}
+
+imputation_formula <- function(text, aliases) {
+  # Texts can become names in the design, which some methods paste into code.
+  checked <- checked_formula(text, aliases, plain = "^[[:alnum:] _.-]*$")
+  eval(checked, scope_of(checked))
 }
 
 # Values as mimext encodes them: levels count from 0.
@@ -45,7 +58,7 @@ function(data, levels, aliases, arguments, options, post, seed, threads) {
   passive <- startsWith(method, "~")
   method[passive] <- vapply(method[passive], passive_method, "", aliases)
   if (length(arguments$formulas)) {
-    arguments$formulas <- lapply(arguments$formulas, as_model_formula, aliases)
+    arguments$formulas <- lapply(arguments$formulas, imputation_formula, aliases)
   }
   if (length(arguments$predictorMatrix)) {
     arguments$predictorMatrix <- do.call(rbind, arguments$predictorMatrix)
