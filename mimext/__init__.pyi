@@ -6,6 +6,15 @@ from .errors import LimitError as LimitError
 from .errors import MimextError as MimextError
 from .errors import MimextWarning as MimextWarning
 from .errors import RFaultWarning as RFaultWarning
+from .frames.analysis.comparisons import D1 as D1
+from .frames.analysis.comparisons import D2 as D2
+from .frames.analysis.comparisons import D3 as D3
+from .frames.analysis.comparisons import Comparison as Comparison
+from .frames.analysis.fits import Fits as Fits
+from .frames.analysis.pooling import Mipo as Mipo
+from .frames.analysis.pooling import pool as pool
+from .frames.analysis.pooling import pool_r_squared as pool_r_squared
+from .frames.analysis.pooling import pool_scalar as pool_scalar
 from .frames.mice import mice as mice
 from .frames.mids import Mids as Mids
 from .frames.parallel import parallel_mice as parallel_mice

@@ -36,6 +36,15 @@ class Terms:
                 holders[place].add(number)
         return tuple(margins)
 
+    def without(self, nodes: Sequence[Node]) -> "Terms":
+        """With an intercept, and without these variables, which must be in no interaction."""
+        gone = {place for place, node in enumerate(self.variables) if node in nodes}
+        if any(len(term) > 1 and gone.intersection(term) for term in self.products):
+            raise InputError(f"{nodes[0].text} must be a term of its own, not in an interaction.")
+        kept = [place for place in range(len(self.variables)) if place not in gone]
+        products = (tuple(map(kept.index, term)) for term in self.products if term[0] not in gone)
+        return Terms(tuple(self.variables[v] for v in kept), tuple(products), True, self.offsets)
+
     def written_out(self) -> list[Node]:
         return [
             Chain(self.variables[first], tuple((":", self.variables[v]) for v in others))

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from mimext.arrays import FloatArray
-from mimext.collation import sorted_as_in_r
-from mimext.columns import Kind
+from mimext.columns import Kind, sorted_as_in_r
 from mimext.errors import InputError
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")

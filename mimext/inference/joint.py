@@ -53,7 +53,7 @@ def pooled_wald_test(
     df = _large_sample_df(k, m, riv)
     if np.isfinite(dfcom):
         reiter, holds = _reiter_df(k, m, riv, adjusted_dfcom(dfcom))
-        cause = f"is tested with only {m} imputations and {dfcom:g} degrees of freedom"
+        cause = f"has a joint test of {k} terms on only {m} imputations and {dfcom:g} residual df"
         if holds or not policy.corrects(UNDEFINED_DF, label, cause):
             df = reiter
         else:

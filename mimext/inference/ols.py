@@ -20,6 +20,7 @@ class OlsFits:
     df_residual: IntArray  # (m,)
     rss: FloatArray  # (m,)
     tss: FloatArray  # (m,), about the mean if there is an intercept
+    bases: FloatArray  # (m, p, p): triangles B for which X B is orthonormal; zero where aliased
 
     @property
     def variances(self) -> FloatArray:
@@ -47,7 +48,7 @@ def fit_ols(
     covariances = bases @ bases.mT * variance[:, np.newaxis, np.newaxis]
     if not kept.all():
         estimates[~kept] = covariances[~kept] = covariances.mT[~kept] = np.nan
-    return OlsFits(estimates, covariances, df, rss, tss)
+    return OlsFits(estimates, covariances, df, rss, tss, bases)
 
 
 def _for_kernel(values: FloatArray) -> FloatArray:
