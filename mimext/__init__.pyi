@@ -48,3 +48,4 @@ from .plots.distributions import stripplot as stripplot
 from .plots.distributions import xyplot as xyplot
 from .plots.pattern import patternplot as patternplot
 from .plots.traces import traceplot as traceplot
+from . import study as study

@@ -50,6 +50,30 @@ def run(design: str, imputer: str | None, replicates: int | None, **running: Any
     _say_written(results.folder, running["report"])
 
 
+def _pick(option: str, kind: type, what: str) -> Callable[[Command], Command]:
+    return click.option(option, type=kind, multiple=True, help=f"Only {what}. Can be repeated.")
+
+
+@study.command()
+@_pick("--table", int, "the scenarios of this table, from 10 to 28")
+@_pick("--n", int, "this sample size")
+@_pick("--n-sim", int, "the scenarios published with this many replicates")
+@_pick("--m", int, "this number of imputations")
+@_pick("--p-ext", float, "this share of extremes")
+@_pick("--p-miss", float, "this share of missing values")
+@_pick("--rho", float, "this nominal correlation")
+@click.option("--maxit", type=int, help="Iterations. By default 1, which is enough for one column.")
+@_running_options
+def published(**options: Any) -> None:
+    """Regenerate the tables of Brasil (2026), and compare each figure with the published one."""
+    from mimext import study as studies
+
+    given = {key: value for key, value in options.items() if value not in (None, ())}
+    replication = studies.run_published(**given)
+    click.echo(repr(replication))
+    _say_written(replication.results.folder, options["report"])
+
+
 def _say_written(folder: Path, report: bool) -> None:
     names = ["summary.csv", "report.html"] if report else ["summary.csv"]
     click.echo(f"Wrote {' and '.join(str(folder / name) for name in names)}.")

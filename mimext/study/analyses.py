@@ -13,6 +13,7 @@ from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.inference.ols import fit_ols
 from mimext.inference.rubin import pool_estimates
 from mimext.kernels.rstream import RStream
+from mimext.methods.elastic_net import cv_columns
 from mimext.study.design import FOLDS
 
 ALPHA = 0.5  # the elastic net's mix of lasso and ridge
@@ -49,19 +50,16 @@ def _cross_validated_ols(variables: FloatArray, folds: IntArray) -> float:
 
 def elastic_net(variables: FloatArray, folds: IntArray, stream: RStream) -> Analysed:
     """The net at lambda.min predicts. Inference is by OLS on the terms that it selects."""
-    from mimext.methods.elastic_net import cv_glmnet
-
-    nets = [
-        cv_glmnet(table[:-1].T, table[-1], alpha=ALPHA, foldid=folds + 1) for table in variables
-    ]
-    predictors = np.array([net.coefficients for net in nets])
+    labels = folds + 1
+    nets = [cv_columns(table, labels, FOLDS, ALPHA) for table in np.ascontiguousarray(variables)]
+    predictors = np.array([(net.intercept, *net.slopes) for net in nets])
     kept = selected_terms(predictors[:, 1:] != 0)
     fits = fit_ols(variables.compress(np.append(kept, True), axis=1))
     inference = np.zeros((4, kept.size + 1))  # a term that is left out is taken to be exactly 0
     inference[:, np.append(True, kept)] = pooled(
         fits.estimates, fits.variances, fits.df_residual[0]
     )
-    return Analysed(inference, predictors, sum(net.cv_error for net in nets) / len(nets))
+    return Analysed(inference, predictors, sum(net.cvm[net.index_min] for net in nets) / len(nets))
 
 
 def selected_terms(chosen: BoolArray) -> BoolArray:

@@ -14,6 +14,7 @@ PAPER_METHODS = ("norm.predict", "lasso.select.norm", "norm.boot", "pmm", "rf", 
 FULL_DATA, COMPLETE_CASES = BASELINES = ("full_data", "complete_cases")
 NATIVE = "native"
 FOLDS = 5
+FEWEST_ROWS = 15
 _SEEDS = 2**31 - 1
 
 

@@ -10,7 +10,7 @@ from mimext.errors import InputError, LimitError
 from mimext.methods.task import whole_number
 from mimext.study.analyses import ANALYSES
 from mimext.study.contamination import CLEAN, CONTAMINATIONS, targets
-from mimext.study.design import Scenario
+from mimext.study.design import FEWEST_ROWS, Scenario
 from mimext.study.keys import as_list, between, known_keys, one_of
 from mimext.study.masks import MECHANISMS, causes
 from mimext.study.populations import Model
@@ -26,7 +26,7 @@ class _Factor(NamedTuple):
 
 
 _FACTORS = {
-    "n": _Factor(200, partial(whole_number, least=15, most=1_000_000)),
+    "n": _Factor(200, partial(whole_number, least=FEWEST_ROWS, most=1_000_000)),
     "predictors": _Factor(2, partial(whole_number, least=2, most=50)),
     "rho": _Factor(0.6, partial(between, low=-1, high=1)),
     "contamination": _Factor(

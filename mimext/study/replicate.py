@@ -77,6 +77,8 @@ def _record(replicate: Replicate, label: str) -> Record:
     try:
         completed, folds, events = _completed(replicate, label, seed)
         variables = replicate.model.variables(completed)
+        if not np.isfinite(variables).all():
+            raise InputError("A term of the formula is not finite for an imputed or spoiled value.")
         stream = RStream(replicate.seed_for("analysis", label))
         analysed = ANALYSES[replicate.scenario.analysis](variables, folds, stream)
         record.update(error="", numbers=_numbers(replicate.sample, variables, analysed))
@@ -123,8 +125,8 @@ def _numbers(sample: Sample, variables: FloatArray, analysed: Analysed) -> Float
     quantiles = np.sort(np.sort((variables[:, -1], fitted))[:, :, ranks], axis=1)
     medians = (quantiles[:, (m - 1) // 2] + quantiles[:, m // 2]) / 2
     errors = sample.prediction_error(analysed.predictors.sum(axis=0) / m), analysed.cv_mse
-    if not np.isfinite(analysed.inference).all():
-        raise InputError("The analysis gave an estimate or an interval that is not finite.")
+    if not (np.isfinite(analysed.inference).all() and np.isfinite(sample.truth).all()):
+        raise InputError("A coefficient cannot be estimated, as when a category is absent.")
     return np.concatenate((errors, sample.truth, analysed.inference.ravel(), medians.ravel()))
 
 

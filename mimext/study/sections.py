@@ -11,7 +11,7 @@ import pandas as pd
 from mimext.report import inline_image
 from mimext.study import figures
 from mimext.study.contamination import CLEAN
-from mimext.study.design import Design
+from mimext.study.design import Design, Scenario
 from mimext.study.replicate import draw_replicate
 from mimext.study.results import Results
 
@@ -99,15 +99,16 @@ def distributions(results: Results, names: dict[int, str]) -> list[Picture]:
 
 def pairwise_views(design: Design) -> list[Picture]:
     """One sample of each kind of contamination, from the largest scenario of that kind."""
-    ascending = sorted(reversed(design.scenarios), key=lambda scenario: scenario.n)
-    largest = {scenario.contamination: scenario for scenario in ascending}
-    kinds = dict.fromkeys(scenario.contamination for scenario in design.scenarios)
+    largest: dict[str, Scenario] = {}
+    for scenario in design.scenarios:
+        rivals = largest.get(scenario.contamination, scenario), scenario
+        largest[scenario.contamination] = max(rivals, key=lambda s: (s.n, s.replicates))
     return [
         Picture(
-            describe(asdict(largest[kind]), ("contamination", "n", "p_ext", "size")),
-            inline_image(figures.pairwise(draw_replicate(design, largest[kind], 1))),
+            describe(asdict(scenario), ("contamination", "n", "p_ext", "size")),
+            inline_image(figures.pairwise(draw_replicate(design, scenario, 1))),
         )
-        for kind in kinds
+        for scenario in largest.values()
     ]
 
 
