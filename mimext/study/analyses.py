@@ -1,6 +1,7 @@
 """The analysis models. Each takes completed tables and gives pooled coefficients.
 
-`variables` is (m, k + 1, n): k terms and then the outcome. A baseline has m = 1.
+`variables` is (m, k + 1, n): k terms and then the outcome. A baseline has m = 1. `folds` (n,)
+holds the labels 1 to 5.
 """
 
 from collections.abc import Callable
@@ -42,16 +43,15 @@ def ols(variables: FloatArray, folds: IntArray, stream: RStream) -> Analysed:
 
 
 def _cross_validated_ols(variables: FloatArray, folds: IntArray) -> float:
-    fits = [fit_ols(variables.compress(folds != fold, axis=2)).estimates for fold in range(FOLDS)]
-    by_row = np.nan_to_num(np.stack(fits, axis=2)).take(folds, axis=2)  # 0 where aliased
+    fits = [fit_ols(variables.compress(folds != f + 1, axis=2)).estimates for f in range(FOLDS)]
+    by_row = np.nan_to_num(np.stack(fits, axis=2)).take(folds - 1, axis=2)  # 0 where aliased
     errors = variables[:, -1] - by_row[:, 0] - (by_row[:, 1:] * variables[:, :-1]).sum(axis=1)
     return float((errors * errors).mean())
 
 
 def elastic_net(variables: FloatArray, folds: IntArray, stream: RStream) -> Analysed:
     """The net at lambda.min predicts. Inference is by OLS on the terms that it selects."""
-    labels = folds + 1
-    nets = [cv_columns(table, labels, FOLDS, ALPHA) for table in np.ascontiguousarray(variables)]
+    nets = [cv_columns(table, folds, FOLDS, ALPHA) for table in np.ascontiguousarray(variables)]
     predictors = np.array([(net.intercept, *net.slopes) for net in nets])
     kept = selected_terms(predictors[:, 1:] != 0)
     fits = fit_ols(variables.compress(np.append(kept, True), axis=1))

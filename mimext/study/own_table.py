@@ -78,7 +78,7 @@ class OwnTable:
 
     def _fit(self, analysis: str, rows: IntArray, stream: RStream) -> FloatArray:
         variables = self.variables.take(rows, axis=1)[np.newaxis]
-        return ANALYSES[analysis](variables, np.arange(rows.size) % FOLDS, stream).inference[0]
+        return ANALYSES[analysis](variables, np.arange(rows.size) % FOLDS + 1, stream).inference[0]
 
 
 def read_own_table(written: object, folder: Path) -> OwnTable:

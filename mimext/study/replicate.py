@@ -10,6 +10,7 @@ from mimext.arrays import FloatArray, IntArray
 from mimext.columns import Table
 from mimext.errors import CouldNotCheckError, InputError
 from mimext.kernels.rstream import RStream
+from mimext.methods.elastic_net import draw_folds
 from mimext.policy import Event
 from mimext.study.analyses import ANALYSES, Analysed
 from mimext.study.contamination import contaminate
@@ -43,7 +44,7 @@ class Replicate:
     sample: Sample
     full: FloatArray  # (columns, n) after contamination
     masked: FloatArray
-    folds: IntArray  # (n,) from 0
+    folds: IntArray  # (n,) from 1
 
     @property
     def table(self) -> Table:
@@ -60,7 +61,7 @@ def draw_replicate(design: Design, scenario: Scenario, number: int) -> Replicate
     full = contaminate(sample, model, incomplete, scenario, spoiling)
     masking = design.stream("mask", number, scenario.mask_key)
     masked = mask(full, model, incomplete, scenario, masking)
-    folds = design.stream("folds", number, scenario.sample_key).sample(scenario.n) % FOLDS
+    folds = draw_folds(scenario.n, FOLDS, design.stream("folds", number, scenario.sample_key))
     return Replicate(design, scenario, number, model, sample, full, masked, folds)
 
 
@@ -103,7 +104,7 @@ def _completed(
         used = [replicate.model.outcome, *replicate.model.inputs]
         rows = ~np.isnan(masked[used]).any(axis=0)
         kept = np.empty(rows.sum(), np.int64)  # dealt again, so that no fold is empty
-        kept[np.argsort(folds[rows], kind="stable")] = np.arange(kept.size) * FOLDS // kept.size
+        kept[np.argsort(folds[rows], kind="stable")] = np.arange(kept.size) * FOLDS // kept.size + 1
         return masked[np.newaxis, :, rows], kept, ()
     method = design.methods[design.labels.index(label) - len(design.baselines)]
     m = replicate.scenario.m

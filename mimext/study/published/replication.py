@@ -36,8 +36,8 @@ class Replication:
         total = len(self.judged)
         close = total - len(self.misses)
         return (
-            f"{close:,} of {total:,} biases and mean CV-MSEs ({close / total:.1%}) lie within three "
-            "combined standard errors of the published ones."
+            f"{close:,} of {total:,} biases and mean CV-MSEs ({close / total:.1%}) lie within "
+            "three combined standard errors of the published ones."
         )
 
 

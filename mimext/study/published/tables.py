@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mimext.kernels.rstream import RStream
+from mimext.methods.elastic_net import draw_folds
 from mimext.study.analyses import ANALYSES
 from mimext.study.contamination import contaminate
 from mimext.study.design import FOLDS, PAPER_METHODS, PAPER_SEED, Scenario
@@ -24,7 +25,7 @@ def complete_data_fits() -> pd.DataFrame:
     population, stream = RecoveredGenerator(), RStream(PAPER_SEED)
     model, sample = population.model(_SCENARIO_3), population.draw(_SCENARIO_3, stream)
     twin = contaminate(sample, model, (), _SCENARIO_3, stream)
-    folds = stream.sample(_SCENARIO_3.n) % FOLDS
+    folds = draw_folds(_SCENARIO_3.n, FOLDS, stream)
     rows = []
     for data, values, analysis in (
         ("clean", sample.values, "ols"),
