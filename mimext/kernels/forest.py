@@ -1,22 +1,33 @@
-"""ranger's trees, grown breadth first, and the donors in their leaves."""
+"""ranger's trees: each is grown breadth first, on a bootstrap sample, from its own generator.
+
+A node is a stretch of `entries`, the places among the observed rows that the sample drew.
+"""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from mimext.arrays import FloatArray, IntArray
 from mimext.kernels import twister64
+from mimext.kernels.forest_cuts import CUT_ROWS, better_cut, square_counts, square_sums
 from mimext.kernels.jit import kernel, subkernel
-from mimext.kernels.stream import index_below
+from mimext.kernels.leaves import BLOCK, CHILD, COLUMN, SIZE, START, descend, group_donors
+from mimext.kernels.slots import LANES, Places, assign_slots
+from mimext.kernels.twister64 import Twister
+
+# Classes (0 for a numeric outcome), mtry, min_node_size, min_bucket, max_depth, draws by mask.
+Rules = tuple[int, int, int, int, int, bool]
 
 
 @subkernel
-def _draw_candidates(twister, columns, mtry, by_mask):
+def _draw_candidates(twister: Twister, columns: Places, mtry: int, by_mask: bool) -> None:
+    """Put `mtry` different predictors at the front of `columns`."""
     p = columns.size
     if mtry >= p // 10:
         for i in range(p):
             columns[i] = i
         for i in range(mtry):
-            j = int(i + twister64.real(twister) * (p - i))
-            columns[i], columns[j] = columns[j], columns[i]
+            other = np.uint32(i + twister64.real(twister) * (p - i))
+            other = other if other < p else np.uint32(p - 1)
+            columns[i], columns[other] = columns[other], columns[i]
         return
     found = 0
     while found < mtry:
@@ -28,190 +39,122 @@ def _draw_candidates(twister, columns, mtry, by_mask):
 
 
 @subkernel
-def _occupied(rank, entries, bits, tops, order):
-    for row in entries:
-        r = rank[row]
-        bits[r >> 6] |= 1 << (r & 63)
-        tops[r >> 12] |= 1 << ((r >> 6) & 63)
-    found = 0
-    for t in range(tops.size):
-        top, tops[t] = tops[t], 0
-        while top:
-            w = t * 64 + trailing_zeros(top)
-            top &= top - 1
-            word, bits[w] = bits[w], 0
-            while word:
-                order[found] = w * 64 + trailing_zeros(word)
-                word &= word - 1
-                found += 1
-    return found
-
-
-@subkernel
-def _numeric_cut(rank, y, entries, total, order, sums, counts, min_bucket):
-    for row in entries:
-        sums[rank[row]] += y[row]
-        counts[rank[row]] += 1
-    best, place, left, n_left = -1.0, 0, 0.0, 0
-    for k in range(order.size):
-        r = order[k]
-        left += sums[r]
-        n_left += counts[r]
-        sums[r], counts[r] = 0.0, 0
-        n_right = entries.size - n_left
-        if n_left >= min_bucket and n_right >= min_bucket:
-            score = left * left / n_left + (total - left) * (total - left) / n_right
-            if score > best:
-                best, place = score, k
-    return best, place
-
-
-@subkernel
-def _class_cut(rank, y, entries, order, heads, links, tally, min_bucket):
-    for c in range(tally.shape[1]):
-        tally[0, c] = tally[1, c] = 0
-    left = right = 0
+def _gather(y: FloatArray, entries: Places, outcomes: FloatArray) -> tuple[float, bool]:
+    """Copy the entries' outcomes. Returns their sum, and whether they differ."""
+    total, differ = 0.0, False
     for i in range(entries.size):
-        r, c = rank[entries[i]], int(y[entries[i]])
-        links[i], heads[r] = heads[r], i + 1
-        right += 2 * tally[1, c] + 1
-        tally[1, c] += 1
-    best, place, n_left = -1.0, 0, 0
-    for k in range(order.size):
-        link = heads[order[k]]
-        while link:
-            n_left, link = n_left + 1, links[link - 1]
-        link, heads[order[k]] = heads[order[k]], 0
-        n_right = entries.size - n_left
-        if n_left >= min_bucket and n_right >= min_bucket:
-            while link:
-                c, link = int(y[entries[link - 1]]), links[link - 1]
-                left += 2 * tally[0, c] + 1
-                right -= 2 * tally[1, c] - 1
-                tally[0, c] += 1
-                tally[1, c] -= 1
-            score = left / n_left + right / n_right
-            if score > best:
-                best, place = score, k
-    return best, place
+        outcomes[i] = y[entries[i]]
+        total += outcomes[i]
+        differ |= outcomes[i] != outcomes[0]
+    return total, differ
+
+
+@subkernel
+def _partition(entries: Places, slots: Places, cut: int) -> tuple[int, int, int]:
+    """Move the entries with slots up to `cut` to the front, in ranger's order, using up `slots`.
+
+    Returns their number, and an entry on either side of the cut.
+    """
+    below, above = 0, 1 << 62
+    for i in range(entries.size):
+        key, goes_right = (np.int64(slots[i]) << 32) | entries[i], slots[i] > cut
+        low, high = (0, key) if goes_right else (key, 1 << 62)
+        below, above = low if low > below else below, high if high < above else above
+        slots[i] = 2 * entries[i] + goes_right
+    # After an entry that is sent to the back comes the one that it displaced.
+    front, back, source = 0, entries.size, 0
+    for _ in range(entries.size):
+        tagged = slots[np.uint64(source)]
+        side = tagged & 1
+        back -= side
+        target = front + ((back - front) & -side)
+        entries[np.uint64(target)] = tagged >> 1
+        front += 1 - side
+        source = target + 1 - side
+    return front, below & 0xFFFFFFFF, above & 0xFFFFFFFF
+
+
+@subkernel
+def _take(values: Places, entries: Places, taken: Places) -> None:
+    for i in range(entries.size):
+        taken[i] = values[entries[i]]
+
+
+@subkernel
+def _resample(twister: Twister, by_mask: bool, entries: Places, leaves: Places) -> None:
+    """Draw the bootstrap sample, and put all rows back at the root."""
+    for i in range(entries.size):
+        entries[i] = twister64.below(twister, entries.size, by_mask)
+    for i in range(leaves.size):
+        leaves[i] = 0
 
 
 @kernel
-def rank_columns(x, order):
-    p, n = order.shape
-    ranks, levels = np.empty((p, n), np.int32), np.empty((p, n))
-    for j in range(p):
-        r = 0
-        for i in range(n):
-            value = x[j, order[j, i]]
-            r += i > 0 and value != levels[j, r]
-            levels[j, r], ranks[j, order[j, i]] = value, r
-    return ranks, levels
+def grow_trees(
+    design: FloatArray,
+    predictors: IntArray,
+    rows: IntArray,
+    y: FloatArray,
+    ranks: Places,
+    n_ranks: IntArray,
+    rules: Rules,
+    seed: int,
+    first_tree: int,
+    members: Places,
+    pools: Places,
+) -> None:
+    """Grow a tree for each row of `members`, and note its donors as `group_donors` does.
 
-
-@kernel
-def grow(
-    x,
-    ranks,
-    levels,
-    y,
-    n_classes,
-    seed,
-    first,
-    stop,
-    mtry,
-    min_node_size,
-    min_bucket,
-    max_depth,
-    by_mask,
-    members,
-    pools,
-):
-    p, n = ranks.shape
-    twister = np.empty(twister64.WORDS + 1, np.uint64)
-    columns, entries = np.empty(p, np.int64), np.empty(n, np.int64)
-    order, links = np.empty(n, np.int64), np.empty(n, np.int64)
-    bits, tops = np.zeros(n // 64 + 1, np.int64), np.zeros(n // 4096 + 1, np.int64)
-    counts, sums = np.zeros(n, np.int64), np.zeros(n)
-    tally = np.empty((2, n_classes), np.int64)
-    nodes, thresholds = np.empty((2 * n, 5), np.int64), np.empty(2 * n)
-    leaves = np.empty(x.shape[1], np.int64)
-    for tree in range(first, stop):
-        twister64.start(twister, ((tree + 1) * seed) & 0xFFFFFFFF)
-        for i in range(n):
-            entries[i] = twister64.below(twister, n, by_mask)
-        nodes[0, 0], nodes[0, 1], nodes[0, 2] = 0, n, 0
-        node, n_nodes = -1, 1
+    `rows` lists the observed rows, which `y` and `ranks` describe, and then the wanted ones.
+    """
+    n_classes, mtry, min_node_size, min_bucket, max_depth, by_mask = rules
+    n = y.size
+    twister, columns = np.empty(twister64.WORDS + 1, np.uint64), np.empty(len(ranks), np.uint32)
+    entries, leaves = np.empty(n, np.uint32), np.empty(rows.size, np.uint32)
+    moving = np.empty(BLOCK, np.uint32)
+    links, extents = np.empty((2 * n, 2), np.uint32), np.empty((2 * n, 2), np.uint32)
+    thresholds, outcomes = np.empty(2 * n), np.empty(n)
+    own_ranks, tally = np.empty(n + LANES, np.uint32), np.empty((n_classes, 2), np.uint32)
+    slots, best_slots = np.empty(n + LANES, np.uint32), np.empty(n + LANES, np.uint32)
+    bits, scores = np.zeros((n // 64 + 1, 4), np.int64), np.empty(n, np.int64)
+    counts, cuts = np.zeros(n, np.uint32), np.zeros((CUT_ROWS, 2 * n + 1))
+    for tree in range(len(members)):
+        twister64.start(twister, ((first_tree + tree + 1) * seed) & 0xFFFFFFFF)
+        _resample(twister, by_mask, entries, leaves)
+        extents[0, START], extents[0, SIZE] = 0, n
+        node, n_nodes, depth, next_level = -1, 1, 0, 1
         while node + 1 < n_nodes:
             node += 1
-            begin, end, depth = nodes[node, 0], nodes[node, 1], nodes[node, 2]
-            nodes[node, 3] = 0
+            if node == next_level:
+                depth, next_level = depth + 1, n_nodes
+            start, size = np.int64(extents[node, START]), np.int64(extents[node, SIZE])
+            own, own_y = entries[start : start + size], outcomes[:size]
             _draw_candidates(twister, columns, mtry, by_mask)
-            if end - begin <= min_node_size or 0 < max_depth <= depth:
-                continue
-            own = entries[begin:end]
-            total, pure = 0.0, True
-            for row in own:
-                total += y[row]
-                pure &= y[row] == y[own[0]]
-            if pure:
-                continue
-            best, column, low, high = -1.0, 0, 0, 0
-            for i in range(mtry):
-                rank = ranks[columns[i]]
-                used = order[: _occupied(rank, own, bits, tops, order)]
+            best, column, cut, total, differ = np.int64(-1), 0, -1, 0.0, False
+            if size > min_node_size and depth < max_depth:
+                total, differ = _gather(y, own, own_y)
+            for k in range(mtry if differ else 0):
+                candidate = columns[k]
+                _take(ranks[candidate], own, own_ranks)
+                n_slots = assign_slots(own_ranks, size, n_ranks[candidate], bits, slots)
                 if n_classes:
-                    score, k = _class_cut(rank, y, own, used, counts, links, tally, min_bucket)
+                    square_counts(slots, n_slots, own_y, min_bucket, counts, cuts, own_ranks, tally)
                 else:
-                    score, k = _numeric_cut(rank, y, own, total, used, sums, counts, min_bucket)
-                if score > best:
-                    best, column, low, high = score, columns[i], order[k], order[k + 1]
-            if best < 0:
+                    square_sums(slots, n_slots, own_y, total, counts, cuts)
+                best, slot = better_cut(cuts, n_slots, size, min_bucket, best, scores)
+                if slot >= 0:
+                    column, cut, slots, best_slots = predictors[candidate], slot, best_slots, slots
+            if cut < 0:
+                links[node, CHILD] = 0
+                for i in range(size):
+                    leaves[own[i]] = node
                 continue
-            middle = (levels[column, low] + levels[column, high]) / 2
-            thresholds[node] = middle if middle < levels[column, high] else levels[column, low]
-            front, back = begin, end
-            while front < back:
-                if ranks[column, entries[front]] <= low:
-                    front += 1
-                else:
-                    back -= 1
-                    entries[front], entries[back] = entries[back], entries[front]
-            nodes[node, 3], nodes[node, 4] = n_nodes, column
-            nodes[n_nodes, 0], nodes[n_nodes, 1], nodes[n_nodes, 2] = begin, front, depth + 1
-            n_nodes += 1
-            nodes[n_nodes, 0], nodes[n_nodes, 1], nodes[n_nodes, 2] = front, end, depth + 1
-            n_nodes += 1
-        for node in range(n_nodes):
-            nodes[node, 1] = 0
-        for row in range(x.shape[1]):
-            node = 0
-            while nodes[node, 3]:
-                node = nodes[node, 3] + (x[nodes[node, 4], row] > thresholds[node])
-            leaves[row] = node
-            nodes[node, 1] += row < n
-        filled = 0
-        for node in range(n_nodes):
-            nodes[node, 0] = filled
-            filled += nodes[node, 1]
-        for row in range(n, x.shape[1]):
-            pools[tree, row - n, 0] = nodes[leaves[row], 0]
-            pools[tree, row - n, 1] = nodes[leaves[row], 1]
-        for row in range(n):
-            members[tree, nodes[leaves[row], 0]] = row
-            nodes[leaves[row], 0] += 1
-
-
-@kernel
-def draw(state, y, members, pools):
-    values = np.empty(pools.shape[1])
-    for i in range(values.size):
-        size = 0
-        for tree in range(pools.shape[0]):
-            size += pools[tree, i, 1]
-        place, tree = index_below(state, size), 0
-        while place >= pools[tree, i, 1]:
-            place -= pools[tree, i, 1]
-            tree += 1
-        values[i] = y[members[tree, pools[tree, i, 0] + place]]
-    return values
+            n_left, below, above = _partition(own, best_slots, cut)
+            low, high = design[column, rows[below]], design[column, rows[above]]
+            thresholds[node] = (low + high) / 2 if (low + high) / 2 < high else low
+            links[node, CHILD], links[node, COLUMN] = n_nodes, column
+            extents[n_nodes, START], extents[n_nodes, SIZE] = start, n_left
+            extents[n_nodes + 1, START], extents[n_nodes + 1, SIZE] = start + n_left, size - n_left
+            n_nodes += 2
+        descend(design, rows, links, thresholds, leaves, moving)
+        group_donors(leaves, extents[:n_nodes], members[tree], pools[tree])
