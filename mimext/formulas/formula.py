@@ -13,6 +13,13 @@ from mimext.formulas.model_matrix import ModelMatrix
 from mimext.formulas.syntax import parse
 from mimext.formulas.terms import Terms, expand, sum_of
 from mimext.formulas.tree import Chain, Name, Node, names_in
+from mimext.policy import Fault, Policy
+
+DOT_TAKES_ALL = Fault(
+    "formula-dot",
+    "uses all other columns and ignores the rest of the formula",
+    "uses the formula as it is written",
+)
 
 
 def parse_formula(text: str, columns: Iterable[Column], values: Values | None = None) -> "Formula":
@@ -60,6 +67,18 @@ class Formula:
             if name not in self.columns:
                 raise unknown("column in the formula:", name, self.columns)
         return names
+
+    def text_to_impute_with(self, policy: Policy) -> str:
+        """The formula, or what mice makes of it where it has more than a dot on the right."""
+        if "." not in names_in(self.right):
+            return self.text
+        plain = Formula(self.left, Name("."), self.columns)
+        cause = f"has the formula {self.text!r}"
+        if plain.terms == self.terms or policy.corrects(
+            DOT_TAKES_ALL, self.imputed_columns[0], cause
+        ):
+            return self.text
+        return plain.text
 
     def predicting(self, name: str) -> "Formula":
         """The imputation model of one column. The others on the left become predictors."""

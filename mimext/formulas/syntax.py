@@ -70,7 +70,7 @@ def _tokens(text: str) -> Iterator[Token]:
     wants_operand, pending = True, [0]  # prefix operators and powers, in each open parenthesis
     for match in _TOKEN.finditer(text):
         kind, word = match.lastgroup, match[0].replace("**", "^") if match["operator"] else match[0]
-        infix = word in _INFIX and not wants_operand
+        infix = kind == "operator" and word in _INFIX and not wants_operand
         prefix = word in _PREFIX and wants_operand
         operand = kind in ("number", "name", "quoted", "call") and wants_operand
         if not (infix or prefix or operand or (kind == "close" and not wants_operand)):
@@ -160,7 +160,7 @@ def _leaf(token: Token) -> Node:
         content = _ESCAPE.sub(_unescaped, word[1:-1])
         return Name(content) if word[0] == "`" else Constant(content, quoted(content, '"'))
     number = float(word.removesuffix("L"))
-    return Constant(number, f"{number:.0f}L" if word.endswith("L") else number_text(number))
+    return Constant(number, number_text(number))
 
 
 def _unescaped(escape: re.Match[str]) -> str:

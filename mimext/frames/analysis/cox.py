@@ -53,6 +53,8 @@ def _fit(sample: Sample, ties: str, unbounded: dict[str, None]) -> Fit:
     if not design.columns.size:
         raise InputError("A Cox model needs a term that varies within strata. Add one.")
     entry, time = _ranks(sample.response.data[:-1])
+    if np.unique(time[events > 0]).size == events.sum():
+        ties = "breslow"  # the same without ties, and faster
     model = PHReg(time, design.columns, events, entry, strata, sample.offset, ties)
     estimates, covariance, log_likelihood = _maximised(model)
     step = design.restored(covariance @ model.score(estimates), covariance)[0]

@@ -56,7 +56,8 @@ def _fit(sample: Sample, family: Family, troubles: dict[str, None]) -> Fit:
     if not design.columns.size:
         means, estimates, covariance = distribution.fitted(offset), np.empty(0), np.empty((0, 0))
     else:
-        result = _reweighted_least_squares(design.columns, y, weights, offset, family)
+        start = family.starting_means(y, trials if sample.response.data.ndim > 1 else weights)
+        result = _reweighted_least_squares(design.columns, y, weights, offset, start, family)
         means, estimates, covariance = result.mu, result.params, result.normalized_cov_params
         if family.has_dispersion:
             covariance = covariance * (result.model.weights @ result.resid_working**2) / max(df, 1)
@@ -93,16 +94,23 @@ def _response(sample: Sample, family: Family) -> tuple[FloatArray, FloatArray]:
 
 
 def _reweighted_least_squares(
-    x: FloatArray, y: FloatArray, weights: FloatArray, offset: FloatArray, family: Family
+    x: FloatArray,
+    y: FloatArray,
+    weights: FloatArray,
+    offset: FloatArray,
+    start: FloatArray,
+    family: Family,
 ) -> Any:
     from statsmodels.genmod.generalized_linear_model import GLM
 
     distribution = family.in_statsmodels()
-    distribution.starting_mu = partial(family.starting_means, weights=weights)
+    distribution.starting_mu = lambda _: start
     failure = InputError(
         f"The {family.name} model with the {family.link} link leaves the range of valid means. "
         "Use another link, or fewer terms."
     )
+    if family.link == "log" and (start <= 0).any():  # statsmodels would clip them in silence
+        raise failure
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         model = GLM(y, x, distribution, offset=offset, var_weights=weights, hasconst=False)
         try:

@@ -1,0 +1,210 @@
+"""Pooled lm, glm and Cox models equal R's."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+import mimext as mx
+import mimext_rbridge as rb
+from tests.analysis.cases import assert_pooled_as_in_r, cohort, in_r, without_chl
+from tests.oracle import assert_same_as_r
+
+pytestmark = pytest.mark.filterwarnings("error::mimext.MimextWarning")
+
+
+def r_arguments(options):
+    return "".join(f", {name} = {value}" for name, value in options.items())
+
+
+def test_nhanes2_from_imputation_to_table():
+    imp, theirs = assert_same_as_r(mx.datasets.nhanes2(), seed=123, match_r=False)
+    fits = imp.lm("chl ~ age + bmi + hyp")
+    assert fits.terms == ("(Intercept)", "age40-59", "age60-99", "bmi", "hypyes")
+    assert_pooled_as_in_r(fits, theirs, "lm(chl ~ age + bmi + hyp)", 1e-8)
+
+
+def test_lung_with_the_cumulative_hazard():
+    lung = rb.call("function() survival::lung[c('time', 'status', 'age', 'ph.ecog', 'wt.loss')]")
+    lung["status"] -= 1
+    lung["ph.ecog"] = lung["ph.ecog"].clip(upper=2).astype("Int64").astype("category")
+    lung["hazard"] = rb.call("function(d) mice::nelsonaalen(d, time, status)", lung)
+    imp, theirs = assert_same_as_r(lung, seed=123, match_r=False, maxit=2)
+    full, null = (
+        "Surv(time, status) ~ age + ph.ecog + wt.loss",
+        "Surv(time, status) ~ age + wt.loss",
+    )
+    fits = imp.coxph(full)
+    assert_pooled_as_in_r(fits, theirs, f"coxph({full})", 1e-6)
+    assert mx.pool(fits).dfcom == lung.status.sum() - 4
+    r = in_r(theirs, f"c(mice::D1(each(coxph({full})), each(coxph({null})))$result)")
+    np.testing.assert_allclose(mx.D1(fits, imp.coxph(null)).summary().iloc[0], r, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("b ~ a + I(a^2) + group * flag + grade", {}),
+        ("log(b) ~ year + I(year^2) + a", {}),
+        ("b ~ 1", {}),
+        ("b ~ 0 + group + a", {"weights": "w"}),
+        ("I(a > 0) ~ spare + b + offset(w)", {"weights": "misses"}),
+        ("b ~ poly(a, 2) + ns(w, 2) + group", {"subset": "group != 'p' & year > 2006"}),
+        ("b ~ scale(a)", {"weights": "1 / w^2", "offset": "a * w", "subset": "b < 60"}),
+    ],
+)
+def test_lm(formula, options):
+    call = f"lm({formula}{r_arguments(options)})"
+    assert_pooled_as_in_r(cohort().lm(formula, **options), cohort(), call, 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "options"),
+    [
+        ("flag ~ a + group + grade", "binomial", {}),
+        ("group ~ a + b", "binomial(link = 'probit')", {"weights": "misses"}),
+        ("I(a > 0) ~ b + year + I(year^2)", "binomial(cloglog)", {"subset": "w > 0.7"}),
+        ("cbind(count, misses) ~ a + flag", "binomial", {"weights": "w"}),
+        ("flag ~ 0 + a + b", "quasibinomial", {"weights": "w"}),
+        ("count ~ a + spare + offset(log(w))", "poisson", {}),
+        ("count ~ a * flag", "quasipoisson()", {"offset": "log(time)"}),
+        ("b ~ a + group", "gaussian", {"weights": "w"}),
+        ("b ~ a + group", "gaussian(log)", {}),
+        ("b ~ a + flag", "Gamma", {}),
+        ("time ~ a + flag", "Gamma(link = log)", {"weights": "w"}),
+        ("b ~ a + flag", "inverse.gaussian", {}),
+    ],
+)
+def test_glm(formula, family, options):
+    call = f"glm({formula}, {family}{r_arguments(options)})"
+    fits = cohort().glm(formula, family, **options)
+    assert_pooled_as_in_r(fits, cohort(), call, 1e-6)
+    if "misses" not in options.get("weights", ""):
+        r = in_r(cohort(), f"sapply(each({call})$analyses, function(fit) c(logLik(fit)))")
+        np.testing.assert_allclose([fit.log_likelihood for fit in fits], r, 1e-8)
+
+
+def test_the_second_level_is_the_event():
+    by_factor = mx.pool(cohort().glm("flag ~ a", sm.families.Binomial())).summary()
+    by_number = mx.pool(cohort().glm("as.numeric(flag == 'yes') ~ a", "binomial")).summary()
+    np.testing.assert_allclose(by_factor, by_number)
+    assert by_factor.estimate["a"] > 0
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("Surv(time, status) ~ a + group + grade", {}),
+        ("Surv(time, status == 2) ~ a * flag + year + I(year^2)", {"ties": "breslow"}),
+        ("Surv(start, time, status) ~ a + flag", {}),
+        ("Surv(time, event = status - 1) ~ a + strata(flag, spare) + offset(log(w))", {}),
+        ("Surv(start, time, status) ~ strata(group) + b + strata(flag) - 1", {"subset": "w > 1"}),
+        ("Surv(time / 10 + w - w) ~ a", {}),
+    ],
+)
+def test_coxph(formula, options):
+    for_r = {name: repr(value) if name == "ties" else value for name, value in options.items()}
+    call = f"coxph({formula}{r_arguments(for_r)})"
+    assert_pooled_as_in_r(cohort().coxph(formula, **options), cohort(), call, 1e-6)
+
+
+@pytest.mark.parametrize("moved", ["I(a * 1e-9)", "I(a * -1e9)", "I(a + 1e9)"])
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda term: cohort().lm(f"b ~ w + {term}"),
+        lambda term: cohort().glm(f"flag ~ w + {term}", "binomial"),
+        lambda term: cohort().coxph(f"Surv(time, status) ~ w + {term}"),
+    ],
+)
+def test_units_and_origin_of_a_predictor_do_not_matter(fit, moved):
+    before, after = (mx.pool(fit(term)).summary().statistic.abs()[-2:] for term in ("a", moved))
+    np.testing.assert_allclose(after, before, 1e-5)
+
+
+@pytest.mark.parametrize("family", ["gaussian(log)", "Gamma", "inverse.gaussian(log)"])
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_units_of_a_glm_response_do_not_matter(family, unit):
+    before, after = (mx.pool(cohort().glm(f"I(b * {u}) ~ a", family)).summary() for u in (1, unit))
+    assert after.statistic["a"] == pytest.approx(before.statistic["a"], rel=1e-4)
+
+
+def test_weights_and_subset_may_be_arrays():
+    imp, data = cohort(), cohort().data
+    given = imp.lm("b ~ a", weights=data.w.to_numpy(), subset=data.year > 2008)
+    assert_pooled_as_in_r(given, imp, "lm(b ~ a, weights = w, subset = year > 2008)", 1e-8)
+
+
+def test_incomplete_rows_are_dropped_as_in_r_but_not_in_silence():
+    imp = without_chl()
+    with pytest.warns(mx.MimextWarning, match="10 rows are left out of each fit, because 'chl'"):
+        fits = imp.lm("chl ~ bmi")
+    assert_pooled_as_in_r(fits, imp, "lm(chl ~ bmi)", 1e-8)
+    assert imp.lm("chl ~ bmi", subset="!is.na(chl)").glance().nobs.tolist() == [15] * 5
+
+
+@pytest.mark.parametrize(
+    ("model", "formula"),
+    [
+        ("lm", "b ~ a + I(2 * a) + w"),
+        ("glm", "b ~ a + I(2 * a) + w"),
+        ("coxph", "Surv(time, status) ~ a + I(2 * a) + w"),
+    ],
+)
+def test_an_aliased_term_has_no_estimate(model, formula):
+    with pytest.warns(mx.MimextWarning, match=r"'I\(2 \* a\)' are constant or follow"):
+        fits = getattr(cohort(), model)(formula)
+    r = in_r(cohort(), f"sapply(each({model}({formula}))$analyses, coef)")
+    np.testing.assert_allclose(fits.stacked()[0].T, r, 1e-6)
+    assert mx.pool(fits).summary().p_value.isna().sum() == 1
+
+
+def test_fits_without_a_finite_optimum_warn():
+    with pytest.warns(mx.MimextWarning, match="separated the outcomes"):
+        cohort().glm("I(a > 0) ~ a", "binomial")
+    with pytest.warns(mx.MimextWarning, match="'flagyes' did not converge and may be infinite"):
+        cohort().coxph("Surv(time, flag == 'no') ~ a + flag")
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "options", "message"),
+    [
+        ("lm", "flag ~ a", {}, "family='binomial'"),
+        ("lm", "b ~ a", {"weight": "w"}, "Did you mean 'weights'"),
+        ("lm", "b ~ a", {"weights": "a"}, "cannot be negative"),
+        ("lm", "b ~ a", {"weights": "group"}, "one column of numbers"),
+        ("lm", "b ~ a", {"weights": [1, 2]}, "each of the 120 rows"),
+        ("lm", "b ~ a", {"subset": "w"}, "true or false"),
+        ("lm", "b ~ a", {"subset": "w < 0"}, "No complete row"),
+        ("lm", "b ~ flag", {"subset": "flag == 'no'"}, "two or more levels"),
+        ("lm", "b ~ log(count)", {}, r"log\(count\) is infinite in row \d"),
+        ("lm", "b ~ factor(w)", {}, "as many coefficients as rows"),
+        ("lm", "b ~ 0", {}, "no coefficient"),
+        ("lm", "b ~ strata(flag)", {}, "is for coxph"),
+        ("lm", "Surv(time, status) ~ a", {}, "no other model"),
+        ("glm", "b ~ a", {"family": "binomal"}, "Did you mean 'binomial'"),
+        ("glm", "b ~ a", {"link": "logg"}, "Did you mean 'log'"),
+        ("glm", "status ~ a", {"family": "binomial"}, "runs from 1 to 2"),
+        ("glm", "a ~ b", {"family": "gaussian(log)"}, "range of valid means"),
+        ("coxph", "time ~ a", {}, r"Surv\(time, status\)"),
+        ("coxph", "Surv(time, count) ~ a", {}, "0/1, 1/2 or logical"),
+        ("coxph", "Surv(time, w < 0) ~ a", {}, "no event"),
+        ("coxph", "Surv(time, start, status) ~ a", {}, "do not stop after"),
+        ("coxph", "Surv(time, status) ~ 1", {}, "needs a term"),
+        ("coxph", "Surv(time, status) ~ a * strata(flag)", {}, "term of its own"),
+        ("coxph", "Surv(time, status) ~ a", {"ties": "exact"}, "Unknown ties"),
+    ],
+)
+def test_mistakes_are_named(model, formula, options, message):
+    with pytest.raises(mx.InputError, match=message):
+        getattr(cohort(), model)(formula, **options)
+
+
+def test_lm_imports_no_heavy_library():
+    script = """import sys, mimext as mx
+imp = mx.mice(mx.datasets.nhanes(), seed=1)
+mx.pool(imp.lm("chl ~ age + bmi")).summary(conf_int=True)
+print(sorted({"statsmodels", "scipy.stats"} & set(sys.modules)))"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
