@@ -19,9 +19,9 @@ STOPS_SHORT = Fault("stops-short", "imputes from that unfinished fit", "finishes
 _AS_POLR = Stopping(100, -math.inf, 2.0**-26)
 _TO_THE_END = Stopping(500, 1e-4, 1e-8)
 # R's fit stands if its log-likelihood is this near the best, which puts every estimate and
-# every prediction within two standard errors of the finished fit's.
-_TOLERATED_SHORTFALL = 2.0
-_SURELY_FINISHED = _TOLERATED_SHORTFALL / 200  # for the shortfall guessed from the gradient
+# every prediction within one standard error of the finished fit's.
+_TOLERATED_SHORTFALL = 0.5
+_SURELY_FINISHED = _TOLERATED_SHORTFALL / 100  # for the shortfall guessed from the gradient
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ from mimext.policy import Fault
 
 MANY_LEVELS = Fault("many-levels", "stops", "fits the model")
 
-MOST_COEFFICIENTS = 50_000
+MOST_COEFFICIENTS = 50_000  # levels times predictors
+MOST_CHANCES = 200_000_000  # levels times rows
 _MOST_LEVELS_IN_R = 50
 
 
@@ -92,13 +93,17 @@ class Polr(_Polytomous):
 
 
 def _sample_within_limit(task: Task) -> Sample:
-    n_levels, k = len(task.column.levels), task.predictors.size
-    if n_levels * k > MOST_COEFFICIENTS:
-        raise LimitError(
-            f"Column {task.column.name!r} has {n_levels} levels and {k} predictors, and the limit "
-            f"of {task.policy.method} is {MOST_COEFFICIENTS:,} for their product. Merge levels, "
-            "use fewer predictors (predictor_matrix), or use 'pmm' or 'cart'."
-        )
+    n_levels = len(task.column.levels)
+    for count, things, limit in (
+        (task.predictors.size, "predictors", MOST_COEFFICIENTS),
+        (task.design.shape[1], "rows", MOST_CHANCES),
+    ):
+        if n_levels * count > limit:
+            raise LimitError(
+                f"Column {task.column.name!r} has {n_levels} levels and {count:,} {things}, and "
+                f"the limit of {task.policy.method} is {limit:,} for their product. Merge levels, "
+                "or use 'pmm' or 'cart'."
+            )
     return training_sample(task)
 
 
