@@ -75,7 +75,7 @@ class Converter:
 def _atomic(value: Any) -> RValue:
     if isinstance(value, bytes):
         return RValue("raw", value, {})
-    if isinstance(value, os.PathLike):
+    if isinstance(value, str | os.PathLike):
         return characters([os.fsdecode(value)])
     if isinstance(value, _VECTORS):
         return vector_of(pd.Series(value))

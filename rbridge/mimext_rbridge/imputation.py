@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mimext.columns import Column, Table
+from mimext.arrays import FloatArray
+from mimext.columns import Column, Kind, Table
 from mimext.engine.limits import check_memory
 from mimext.engine.sampler import Chains
 from mimext.engine.settings import (
@@ -18,7 +19,7 @@ from mimext.engine.settings import (
     Settings,
     checked_counts,
 )
-from mimext.errors import InputError, RFaultWarning, listed, warn
+from mimext.errors import InputError, RFaultWarning, warn
 from mimext.frames.arguments import resolve_settings, starting_values
 from mimext.frames.encoding import as_frame, encode
 from mimext.frames.mice import thread_count
@@ -231,14 +232,22 @@ def _events(logged: pd.DataFrame | None, aliases: Aliases) -> tuple[Event, ...]:
 
 def _warn_of_losses(imp: Mids, asked: Settings) -> None:
     """mice only counts its logged events, and says nothing of the cells that it leaves missing."""
-    losses = []
-    for reason in ("constant", "collinear"):
-        if names := [e.message for e in imp.events if e.method == reason]:
-            losses.append(f"mice took {listed(names)} for {reason}, and did not use that.")
+    removed = {e.message: e.method for e in imp.events if e.method in ("constant", "collinear")}
+    losses = [
+        f"mice took {column.name!r} for {removed[column.name]}{_why(column, values)}, and did not "
+        "use it."
+        for column, values in zip(imp.table.columns, imp.table.values, strict=True)
+        if column.name in removed
+    ]
     wanted = {n for block, names in asked.blocks.items() if asked.method[block] for n in names}
     for name, draws in imp.chains.draws.items():
         if name in wanted and (holes := np.isnan(draws).any(axis=0).sum()):
             losses.append(f"mice left {holes} of {draws.shape[1]} cells of {name!r} missing.")
     if losses:
-        advice = "mimext.mice, on the same data, corrects this or names the cause."
-        warn("\n".join([*losses, advice]), RFaultWarning)
+        warn("\n".join(losses), RFaultWarning)
+
+
+def _why(column: Column, values: FloatArray) -> str:
+    if column.kind is Kind.TEXT:
+        return " because it is text and not a category"
+    return " because it has an infinite value" if np.isinf(values).any() else ""

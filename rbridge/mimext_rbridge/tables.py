@@ -55,6 +55,8 @@ class SentTable:
             return original.array.take(rows)  # exact even where R's type is coarser
         try:
             restored = _in_type_of(original, vector)
+            if original.dtype == object and original.hasnans:  # None, NaN or NaT, as it had
+                restored[pd.isna(restored)] = original[original.isna()].iloc[0]
             again = vector_of(pd.Series(restored, dtype=restored.dtype))
         except (ValueError, TypeError, OverflowError, IndexError):
             return None
