@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from mimext.columns import Column, Kind, Table
-from mimext.frames.encoding import sorted_as_in_r
+from mimext.columns import Column, Kind, Table, sorted_as_in_r
 from mimext_rbridge.values import RValue, characters
 from mimext_rbridge.vectors import encoded_frame
 

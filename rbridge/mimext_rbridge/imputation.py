@@ -223,10 +223,11 @@ def _chains(
 
 
 def _events(logged: pd.DataFrame | None, aliases: Aliases) -> tuple[Event, ...]:
-    rows = [] if logged is None else logged[["it", "im", "dep", "meth", "out"]].to_numpy()
+    if logged is None:
+        return ()
     return tuple(
         Event(int(it), int(im), aliases.restored(dep), meth, "note", aliases.restored(out))
-        for it, im, dep, meth, out in rows
+        for it, im, dep, meth, out in logged[["it", "im", "dep", "meth", "out"]].to_numpy()
     )
 
 

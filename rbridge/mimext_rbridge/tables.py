@@ -89,7 +89,7 @@ def _distinct_texts(labels: "pd.Index[Any]") -> list[str]:
     return texts
 
 
-def _places(wanted: Sequence[str], among: Sequence[str]) -> Any:
+def _places(wanted: list[Any], among: list[Any]) -> Any:
     places = pd.Index(among, dtype=object).get_indexer(pd.Index(wanted, dtype=object))
     return None if (places < 0).any() else places
 
@@ -120,8 +120,8 @@ def frame_of(value: RValue, sent: Sequence[SentTable]) -> pd.DataFrame:
     elif not np.array_equal(row_names.stored() - 1, frame.index):
         frame.index = pd.Index(array_of(row_names) - 1)
     places = _places(names, source.names) if source else None
-    known = source and places is not None
-    return frame.set_axis(_taken(source.frame.columns, places) if known else names, axis=1)
+    labels = _taken(source.frame.columns, places) if source and places is not None else names
+    return frame.set_axis(labels, axis=1)
 
 
 def _kinship(table: SentTable, value: RValue) -> tuple[int, int, bool]:

@@ -26,7 +26,7 @@ _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_8
 def vector_of(series: "pd.Series[Any]") -> RValue:
     content = content_of(series)
     if content == "string":
-        return characters(series.to_numpy(object, na_value=None))
+        return _texts(series)
     if content == "integer":
         return _whole_numbers(series)
     column, numbers = encode_column(str(series.name), series)
@@ -57,6 +57,10 @@ def encoded_frame(columns: Sequence[Column], values: Sequence[FloatArray]) -> RV
     return data_frame(map(encoded_vector, columns, values), names, len(values[0]))
 
 
+def _texts(series: "pd.Series[Any]") -> RValue:
+    return characters(series.astype(object).where(series.notna(), None).tolist())
+
+
 def _whole_numbers(series: "pd.Series[Any]") -> RValue:
     """In the first of R's types that holds every one exactly."""
     present = series.dropna()
@@ -68,7 +72,7 @@ def _whole_numbers(series: "pd.Series[Any]") -> RValue:
         stored = np.full(len(series), NA_INTEGER64)
         stored[series.notna().to_numpy()] = present.to_numpy(np.int64)
         return RValue("double", stored.tobytes(), {}).of_class("integer64")
-    return characters(series.astype(object).to_numpy(object, na_value=None))
+    return _texts(series)
 
 
 def array_of(vector: RValue) -> Any:

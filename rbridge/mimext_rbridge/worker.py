@@ -13,7 +13,7 @@ import threading
 from pathlib import Path
 from typing import Any, BinaryIO
 
-_FORMATS = {"double": "d", "integer": "i", "logical": "i", "raw": "B"}
+_FORMATS: dict[str, Any] = {"double": "d", "integer": "i", "logical": "i", "raw": "B"}
 
 
 class Line:

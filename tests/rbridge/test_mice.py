@@ -89,7 +89,7 @@ def test_both_engines_take_the_same_arguments():
         ),
         (
             {"method": {"a": "mnar.norm"}, "ums": "1 + 2 * z", "umx": {"z": np.arange(60.0)}},
-            "method = c('mnar.norm', 'pmm', 'logreg', '', ''), ums = '1+2*z', umx = cbind(z = 0:59)",
+            "method = c('mnar.norm', 'pmm', 'logreg', '', ''), ums='1+2*z', umx=cbind(z = 0:59)",
         ),
     ],
 )
@@ -175,6 +175,13 @@ def test_hostile_names_and_levels_change_nothing_and_never_run(tmp_path, monkeyp
     imp = rb.mice(clustered, m=1, maxit=1, method="2l.lmer", predictor_matrix=matrix, seed=1)
     assert imp.complete(1).notna().all(axis=None)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_passive_method_can_make_up_odd_labels():
+    bins = pd.cut(NUMBERS.x0, [-9, 0, 9], labels=["(-9,0]", "(0,9]"], ordered=False)
+    arguments = {"method": {"bins": "~ cut(x0, c(-9, 0, 9))"}}
+    in_r = "method = c('pmm', 'pmm', '', '', '~ cut(x0, c(-9, 0, 9))')"
+    assert_is_the_script(NUMBERS.assign(bins=bins), arguments, in_r)
 
 
 def test_events_and_missing_cells_are_reported_in_the_users_names():

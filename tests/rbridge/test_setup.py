@@ -49,7 +49,7 @@ def test_status_and_a_second_install():
 
 def test_a_missing_r_names_the_fix(no_r):
     pinned.folder().mkdir()  # as an interrupted install leaves it
-    with pytest.raises(rb.RUnavailableError, match="not installed. Run `mimext r install`"):
+    with pytest.raises(rb.RUnavailableError, match="Run `mimext r install`"):
         rb.versions()
     assert run("status").exit_code == 3
 

@@ -12,7 +12,20 @@ passive_method <- function(text, aliases) {
   if (length(checked) != 2 || is_formula_algebra(checked[[2]])) {
     stop(dQuote(text, FALSE), " is not one calculation. Write it as ~ I(...).", call. = FALSE)
   }
+  if (length(aliases$texts)) checked[[2]] <- bquote(getOption("mimext.relabel")(.(checked[[2]])))
   deparse1(checked, control = c("keepNA", "keepInteger", "niceNames", "digits17"))
+}
+
+# A calculation can make up labels, as cut() does, which must be the aliases of its target's.
+relabeller <- function(aliases) {
+  relabel <- function(labels) {
+    place <- match(labels, aliases$texts)
+    ifelse(is.na(place), labels, aliases$text_aliases[place])
+  }
+  function(values) {
+    if (is.factor(values)) levels(values) <- relabel(levels(values))
+    if (is.character(values)) relabel(values) else values
+  }
 }
 
 imputation_formula <- function(text, aliases) {
@@ -67,8 +80,11 @@ function(data, levels, aliases, arguments, options, post, seed, threads) {
   arguments$method <- in_block_order(method, arguments)
   command <- "imp[[j]][, i] <- getOption('mimext.post')(j, imp[[j]][, i], data[where[, j], ])"
   arguments$post <- setNames(ifelse(names(data) %in% names(post), command, ""), names(data))
-  base::options(mimext.post = post_processor(post, levels), ranger.num.threads = threads)
-  on.exit(base::options(mimext.post = NULL, ranger.num.threads = NULL))
+  before <- base::options(
+    mimext.post = post_processor(post, levels), mimext.relabel = relabeller(aliases),
+    ranger.num.threads = threads
+  )
+  on.exit(base::options(before))
 
   loadNamespace("mice")
   start_stream(seed)
