@@ -13,7 +13,7 @@ from mimext.kernels.normal import normal
 from mimext.kernels.stream import State, uniform
 
 _LOG2_SERIES = np.cumsum([math.log(2) ** k / math.factorial(k) for k in range(1, 17)])
-_Q = np.array([2.424e-4, -2.4511e-4, -7.388e-5, 0.00144121, 0.00801191, 0.02083148, 0.04166669])
+_Q = np.array([2.424e-4, 2.4511e-4, -7.388e-5, 0.00144121, 0.00801191, 0.02083148, 0.04166669])
 _A = np.array([0.1233795, -0.1367177, 0.1423657, -0.1662921, 0.2000062, -0.250003, 0.3333333])
 
 
