@@ -7,6 +7,7 @@ yet decides which donors a seed picks, so the matrix that R gives to LAPACK is g
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from mimext.arrays import FloatArray
 from mimext.kernels.householder import Householder
@@ -33,7 +34,7 @@ def with_canonical_scores(task: Task) -> Task:
         with_predictors = cross[k:, :k].copy()
         whiten(solve(task.cross)[1], with_predictors)
         cosines = np.column_stack((counts[levels] / np.sqrt(n), with_predictors)) / lengths[:, None]
-    first, second = np.linalg.svd(cosines)[0].T[:2]
+    first, second = _singular_vectors(cosines).T[:2]
     # The first variate is the constant, unless a perfect prediction ties with it.
     is_constant = abs(second @ lengths) > (1 - 1e-8) * np.sqrt(n)
     mixture = np.eye(k + 1, len(design))
@@ -62,3 +63,16 @@ def _cosines_from_rows(columns: FloatArray, k: int) -> tuple[FloatArray, FloatAr
     predictors = Householder(np.concatenate((np.ones((1, n)), columns[:k])))
     cosines = levels.q_transposed_times(predictors.q_times(np.eye(k + 1, n)))[:, :n_levels].T
     return cosines, levels.diagonal
+
+
+def _singular_vectors(matrix: FloatArray) -> FloatArray:
+    """The left ones. LAPACK's versions round the first reflection differently: use R's way."""
+    if len(matrix) < matrix.shape[1]:
+        return np.linalg.svd(matrix, full_matrices=False)[0]
+    length, tail, tau = lapack.dlarfg(len(matrix), matrix[0, 0], matrix[1:, 0])
+    mirror, reflected = np.append(1.0, tail), np.zeros_like(matrix)
+    along = blas.dgemv(1.0, matrix[1:, 1:], tail, trans=1) + matrix[0, 1:]
+    reflected[0] = length, *blas.daxpy(along, matrix[0, 1:].copy(), a=-tau)
+    reflected[1:, 1:] = blas.dger(-tau, tail, along, a=matrix[1:, 1:])
+    vectors = np.linalg.svd(reflected, full_matrices=False)[0]
+    return vectors - tau * np.outer(mirror, mirror @ vectors)
