@@ -34,6 +34,7 @@ from .methods.task import Method as Method
 from .methods.task import Task as Task
 
 __version__: str
+from .frames.helpers.ampute import ampute as ampute
 from .frames.helpers.convergence import convergence as convergence
 from .frames.helpers.hazard import nelsonaalen as nelsonaalen
 from .frames.helpers.missingness import flux as flux

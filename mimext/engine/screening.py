@@ -8,7 +8,7 @@ from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.engine.options import Thresholds
 from mimext.errors import InputError, listed
 from mimext.kernels.design import EXACT_FIT
-from mimext.kernels.least_squares import solve
+from mimext.kernels.least_squares import ALIASED, solve
 from mimext.methods.task import Predictors, Task
 from mimext.policy import Fault
 
@@ -68,7 +68,7 @@ class Screen:
 
     def _without_dependent(self, task: Task, in_r: BoolArray, usable: BoolArray) -> IntArray:
         n, candidates = task.observed.size, usable.nonzero()[0]
-        choice = _r_eigenvalue_rule(task.cross, in_r.nonzero()[0], self.thresholds.eps)
+        choice, arbitrary = _r_eigenvalue_rule(task.cross, in_r.nonzero()[0], self.thresholds.eps)
         basis, rss = _basis(task.cross, candidates)
         if basis.size and basis.size >= n - 1:
             return self._too_wide(task, choice, candidates)
@@ -76,8 +76,9 @@ class Screen:
             return choice
         independent, choice_rss = _basis(task.cross, choice)
         singular = independent.size < choice.size and self.needs is Predictors.FEWER_THAN_ROWS
+        unsound = singular or arbitrary
         gained = basis.size - independent.size
-        if singular or _matters(choice_rss, rss, task.cross[-1, -1], gained, n - 1 - basis.size):
+        if unsound or _matters(choice_rss, rss, task.cross[-1, -1], gained, n - 1 - basis.size):
             names = [task.names[j] for j in task.predictors[np.setxor1d(choice, basis)]]
             if task.corrects(
                 DEPENDENT_PREDICTORS, f"has nearly dependent predictors, such as {listed(names)}"
@@ -139,14 +140,15 @@ def _matters(fewer_rss: float, rss: float, total: float, gained: int, df: int) -
     return bool(betainc(df / 2, gained / 2, max(rss, 0.0) / fewer_rss) < _SIGNIFICANCE)
 
 
-def _r_eigenvalue_rule(cross: FloatArray, places: IntArray, eps: float) -> IntArray:
+def _r_eigenvalue_rule(cross: FloatArray, places: IntArray, eps: float) -> tuple[IntArray, bool]:
     """For each small eigenvalue, R drops the predictor that loads most on it.
 
     It goes on using the first decomposition's positions after the list has shrunk, so that from
-    the second eigenvalue on it drops a neighbour, or nothing.
+    the second eigenvalue on it drops a neighbour, or nothing. Also returns whether the choice is
+    arbitrary: two exact dependences leave the eigenvectors to rounding error.
     """
     if places.size < 2 or eps == 0:
-        return places
+        return places, False
     from scipy.linalg import lapack
 
     spreads = np.sqrt(cross.diagonal()[places])
@@ -158,4 +160,4 @@ def _r_eigenvalue_rule(cross: FloatArray, places: IntArray, eps: float) -> IntAr
         heaviest = np.abs(vectors[:, smallest]).argmax()
         if heaviest < places.size - smallest:
             del kept[heaviest]
-    return np.array(kept, dtype=np.int64)
+    return np.array(kept, dtype=np.int64), bool(values[1] < ALIASED * values[-1])

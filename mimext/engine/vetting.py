@@ -86,12 +86,12 @@ class _Vetting:
             if block is None and count < self.table.n_rows:
                 advice = "has missing cells but is in no block or formula, so they stay missing."
                 self.policy.advise("not-imputed", name, advice)
-            elif block and self.method[block] and block not in self.settings.visit_sequence:
-                if self.policy.corrects(HOLES, name, "is not in visit_sequence"):
-                    raise InputError(
-                        f"visit_sequence leaves out {block!r}, so its cells would stay missing. "
-                        f"Add it, or give method={{{block!r}: ''}}."
-                    )
+            skipped = block and self.method[block] and block not in self.settings.visit_sequence
+            if skipped and self.policy.corrects(HOLES, name, "is not in visit_sequence"):
+                raise InputError(
+                    f"visit_sequence leaves out {block!r}, so its cells would stay missing. "
+                    f"Add it, or give method={{{block!r}: ''}}."
+                )
 
     def remove(self, place: int, reason: str) -> None:
         name = self.table.columns[place].name
