@@ -74,7 +74,11 @@ class _Planner:
             return ()
         from mimext.formulas import parse_formula
 
-        formula = parse_formula(self.settings.formulas[block], self.table.columns).predicting(name)
+        text, values = (
+            self.settings.formulas[block],
+            dict(zip(self.names, self.table.values, strict=True)),
+        )
+        formula = parse_formula(text, self.table.columns, values).predicting(name)
         start = max((places.stop for _, places in self.formulas.values()), default=0)
         self.formulas[block, name] = formula, slice(start, start + len(formula.predictor_names))
         return formula.predictor_names

@@ -30,6 +30,12 @@ _FEWEST_IDENTIFIERS = 10
 
 def vet(table: Table, settings: Settings, policy: Policy) -> Settings:
     """The settings less the columns that are constant, collinear or identifiers."""
+    if settings.formulas:
+        from mimext.formulas import parse_formula
+
+        parsed = {b: parse_formula(text, table.columns) for b, text in settings.formulas.items()}
+        texts = {block: formula.text_to_impute_with(policy) for block, formula in parsed.items()}
+        settings = replace(settings, formulas=texts)
     vetting = _Vetting(table, settings, policy)
     for place in range(len(table.columns)):
         vetting.check_column(place)
