@@ -70,7 +70,7 @@ def _models(imp: "Mids") -> dict[str, tuple[str, str]]:
 
 
 def _column_table(source: "Source", models: Mapping[str, tuple[str, str]]) -> str:
-    rows = [_HEADINGS]
+    rows: list[tuple[str, ...]] = [_HEADINGS]
     for name in source.names:
         if name in source.data:
             series = source.data[name]
@@ -79,7 +79,7 @@ def _column_table(source: "Source", models: Mapping[str, tuple[str, str]]) -> st
             rows.append((name, kind, share or "0", *models.get(name, ("", "")), values))
         else:
             rows.append((name, "unreadable" if name in source.problems else "excluded", *[""] * 4))
-    rows = [(name if name.isprintable() else repr(name), *rest) for name, *rest in rows]  # type: ignore[misc]
+    rows = [(name if name.isprintable() else repr(name), *rest) for name, *rest in rows]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
 
@@ -109,7 +109,7 @@ def _described(name: str, series: "pd.Series[Any]") -> tuple[str, str]:
 def _findings(trial: "Mids") -> str:
     lines = [f"{e.kind.capitalize()}: {e.message}" for e in trial.events if e.kind != "note"]
     notes = dict.fromkeys(
-        f"Column {e.column!r}: {e.message}"
+        f"Column {e.column!r} is imputed without {e.message}"
         if e.iteration
         else f"Column {e.column!r} is left out: {e.method}"
         for e in trial.events

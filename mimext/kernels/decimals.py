@@ -9,6 +9,7 @@ processor gives the same result.
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
 from mimext.arrays import FloatArray, IntArray
@@ -26,6 +27,7 @@ Extended = tuple[np.uint64, int]
 _ZERO, _ONE, _TEN = np.uint64(0), np.uint64(1), np.uint64(10)
 _HALF, _LOW_HALF, _TOP = np.uint64(32), np.uint64(2**32 - 1), np.uint64(2**63)
 _LAST = np.uint64(63)
+_EXTENDED_TEN = (np.uint64(10 << 60), -60)
 _ROOM_FOR_A_DIGIT = np.uint64((2**64 - 10) // 10)
 _EXACT_IN_DOUBLE = np.uint64(2**53)
 _SMALL_POWERS = (1.0, 1e1, 1e2, 1e3, 1e4)  # dividing by these, rounding twice changes nothing
@@ -33,11 +35,8 @@ _SMALL_POWERS = (1.0, 1e1, 1e2, 1e3, 1e4)  # dividing by these, rounding twice c
 
 @subkernel
 def _extended(whole: np.uint64) -> Extended:
-    power = 0
-    while whole < _TOP:
-        whole <<= _ONE
-        power -= 1
-    return whole, power
+    shift = leading_zeros(whole)
+    return whole << shift, -int(np.int64(shift))
 
 
 @subkernel
@@ -63,22 +62,28 @@ def _product(a: Extended, b: Extended) -> Extended:
 
 @subkernel
 def _quotient(a: Extended, b: Extended) -> Extended:
-    """Long division. A quotient of such numbers is never an exact tie."""
-    divisor = b[0]
-    bits = np.uint64(a[0] >= divisor)
-    rest, steps = a[0] - bits * divisor, 64 - np.int64(bits)
-    for _ in range(steps):
-        fits = rest >= divisor - rest
-        rest += rest - (divisor if fits else _ZERO)
-        bits = bits << _ONE | np.uint64(fits)
-    low = ~_ZERO if rest >= divisor - rest else _ZERO
-    return _rounded(bits, low, a[1] - b[1] - int(steps))
+    """Long division, 32 bits at a time. A quotient of such numbers is never an exact tie."""
+    divisor, bits = b[0], _ZERO
+    leading = a[0] >= divisor
+    rest = a[0] - divisor if leading else a[0]
+    for _ in range(2):
+        # A guess from the divisor's upper half is at most two too large (Knuth's algorithm D).
+        guess = rest // (divisor >> _HALF)
+        spare = rest - guess * (divisor >> _HALF)
+        while spare <= _LOW_HALF and (
+            guess > _LOW_HALF or guess * (divisor & _LOW_HALF) > spare << _HALF
+        ):
+            guess, spare = guess - _ONE, spare + (divisor >> _HALF)
+        bits, rest = bits << _HALF | guess, (rest << _HALF) - guess * divisor
+    if leading:
+        return _rounded(_TOP | bits >> _ONE, bits << _LAST | _ONE, a[1] - b[1] - 63)
+    return _rounded(bits, ~_ZERO if rest >= divisor - rest else _ZERO, a[1] - b[1] - 64)
 
 
 @subkernel
 def _with_digit(number: Extended, digit: np.uint64) -> Extended:
     """Ten times a number of 19 digits or more, plus a digit."""
-    high, power = _product(number, _extended(_TEN))
+    high, power = _product(number, _EXTENDED_TEN)
     if power == 0 or power > 63:
         return max(high, high + digit) if power == 0 else high, power
     shift = np.uint64(power)
@@ -88,7 +93,7 @@ def _with_digit(number: Extended, digit: np.uint64) -> Extended:
 @subkernel
 def _scaled(number: Extended, exponent: int) -> float:
     """The double for `number` times a power of ten, which R builds by repeated squaring."""
-    factor, square, left = _extended(_ONE), _extended(_TEN), abs(exponent)
+    factor, square, left = (_TOP, -63), _EXTENDED_TEN, abs(exponent)
     while left:
         if left & 1:
             factor = _product(factor, square)

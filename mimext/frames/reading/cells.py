@@ -19,12 +19,12 @@ def packed(texts: Sequence[str]) -> bytes:
 
 
 class Cells:
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytearray) -> None:
         self._content = content
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
-        return cls(packed(texts))
+        return cls(bytearray(packed(texts)))
 
     @cached_property
     def _bounds(self) -> IntArray:
@@ -43,7 +43,7 @@ class Cells:
 
     def texts(self, rows: IntArray | None = None) -> list[str]:
         """All cells, or those in some ascending rows."""
-        content = self._content
+        content: bytes | bytearray = self._content
         if rows is not None and rows.size < len(self):
             chosen = np.zeros(len(self), bool)
             chosen[rows] = True
@@ -54,7 +54,7 @@ class Cells:
 
     def numbers(self) -> tuple[FloatArray, NDArray[np.uint8]]:
         """Each cell's value, with either decimal mark, and its looks. NaN and 0 for no number."""
-        text, starts = np.frombuffer(bytearray(self._content), np.uint8), self._bounds[:-1]
+        text, starts = np.frombuffer(self._content, np.uint8), self._bounds[:-1]
         values, looks = np.full(len(self), np.nan), np.zeros(len(self), np.uint8)
         for first in range(0, len(self), _CELLS_PER_CALL):
             part = slice(first, first + _CELLS_PER_CALL)

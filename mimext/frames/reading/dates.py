@@ -1,5 +1,6 @@
 """Dates and times in a column of text. The order of day and month is never guessed."""
 
+import datetime as dt
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,14 +25,33 @@ _DURATION = re.compile(r"-?\d+:[0-5]\d:[0-5]\d(\.\d+)?")
 Cite = Callable[[int], str]  # from a text's place to words such as "has 'x' in line 12"
 
 
+def duration_text(span: dt.timedelta) -> str:
+    """As in "26:00:01.5"."""
+    size = abs(span)
+    minutes, seconds = divmod(86_400 * size.days + size.seconds, 60)
+    fraction = f".{size.microseconds:06}".rstrip("0").rstrip(".")
+    return "-" * (span.days < 0) + f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}{fraction}"
+
+
 def looks_like_time(text: str) -> bool:
     return bool(_ISO.fullmatch(text) or _DURATION.fullmatch(text) or _formats(text))
 
 
 def times_of(texts: Sequence[str], choice: Choice, cite: Cite) -> Any:
     """An array with a time for each of a column's different texts."""
+    times = _times_where_possible(texts, choice, cite)
+    if times.isna().any():
+        raise InputError(
+            f"Column {choice.name!r} {cite(int(times.isna().argmax()))}, which is not a date like "
+            "the others. Correct it, declare it with missing (--missing), give the format, as in "
+            f"{choice.as_type('%d/%m/%Y')}, or give {choice.as_type('text')}."
+        )
+    return times
+
+
+def _times_where_possible(texts: Sequence[str], choice: Choice, cite: Cite) -> Any:
     if choice.date_format:
-        return _parsed(texts, [choice.date_format] * len(texts), choice, cite)
+        return _parsed(texts, [choice.date_format] * len(texts), choice)
     if all(_DURATION.fullmatch(text) for text in texts):
         return pd.to_timedelta(list(texts)).as_unit("us").array
     iso = [_ISO.fullmatch(text) for text in texts]
@@ -42,7 +62,7 @@ def times_of(texts: Sequence[str], choice: Choice, cite: Cite) -> Any:
                 f"Column {choice.name!r} {cite(zoned.index(False))}, without the time zone that "
                 f"other rows have. Add it, or give {choice.as_type('text')}."
             )
-        return _parsed(texts, ["ISO8601"] * len(texts), choice, cite, any(zoned))
+        return _parsed(texts, ["ISO8601"] * len(texts), choice, any(zoned))
     return _in_the_one_possible_order(texts, choice, cite)
 
 
@@ -70,25 +90,19 @@ def _in_the_one_possible_order(texts: Sequence[str], choice: Choice, cite: Cite)
                 f"Column {choice.name!r} {cite(place)}, a date without a century. If its years run "
                 f"from 1969 to 2068, give {' or '.join(map(choice.as_type, options))}."
             )
-    readings, errors = [], []
-    for order in (0, -1):
-        try:
-            readings.append(_parsed(texts, [options[order] for options in formats], choice, cite))
-        except InputError as error:
-            errors.append(error)
-    if not readings:
-        raise errors[0]
-    if (differ := readings[0] != readings[-1]).any():
+    both = [_parsed(texts, [options[order] for options in formats], choice) for order in (0, -1)]
+    best, other = sorted(both, key=lambda times: times.isna().sum())
+    if not other.isna().any() and (differ := best != other).any():
         place = int(differ.argmax())
         raise InputError(
             f"Column {choice.name!r} {cite(place)}, and no row shows whether the day or the month "
             f"comes first. Give {' or '.join(map(choice.as_type, formats[place]))}."
         )
-    return readings[0]
+    return best
 
 
 def _parsed(
-    texts: Sequence[str], formats: Sequence[str], choice: Choice, cite: Cite, zoned: bool = False
+    texts: Sequence[str], formats: Sequence[str], choice: Choice, zoned: bool = False
 ) -> Any:
     groups = pd.Series(texts, dtype=object).groupby(pd.Series(formats, dtype=object))
     try:
@@ -98,11 +112,5 @@ def _parsed(
         ]
     except (ValueError, re.error) as error:
         raise InputError(f"Column {choice.name!r} cannot be read as dates: {error}") from error
-    times = pd.concat(parts).sort_index() if parts else pd.Series([], dtype="datetime64[us]")
-    if times.hasnans:
-        raise InputError(
-            f"Column {choice.name!r} {cite(int(times.isna().argmax()))}, which is not a date like "
-            "the others. Correct it, declare it with missing (--missing), give the format, as in "
-            f"{choice.as_type('%d/%m/%Y')}, or give {choice.as_type('text')}."
-        )
+    times: Any = pd.concat(parts).sort_index() if parts else pd.Series([], dtype="datetime64[us]")
     return times.dt.as_unit("us").array

@@ -6,9 +6,11 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, takewhile
+from itertools import chain, dropwhile, islice, takewhile
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mimext.errors import InputError, listed, warn
 from mimext.frames.reading.cells import Cells, packed
@@ -18,9 +20,10 @@ from mimext.frames.reading.numbers import MISSING_MARKS
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
 HEAD = 200  # rows that are looked at to find the layout
-_CELLS_PER_CHUNK = 20_000
+_ROWS_PER_CHUNK = 128  # with more of them alive, the garbage collector doubles the time
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 _VALUE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+_ROW_NUMBER = re.compile(r"0|[1-9]\d{0,14}")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -37,11 +40,17 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\xa0", " ").strip())
 
 
+def index_of(row_names: list[str]) -> "pd.Index[Any]":
+    if all(map(_ROW_NUMBER.fullmatch, row_names)):
+        return pd.Index(np.array(row_names, np.int64))
+    return pd.Index(row_names, dtype="str")
+
+
 def grid_of(rows: Iterable[Row], layout: Layout, padded: bool = False) -> Grid:
     """`padded` says that a short row ends in empty cells, as in a workbook."""
     if (last := layout.last_row) is not None:
         rows = takewhile(lambda row: row[0] <= last, rows)
-    rows = (row for row in rows if row[0] >= (layout.header or 0))
+    rows = dropwhile(lambda row: row[0] < (layout.header or 0), rows)
     head = list(islice(rows, HEAD))
     if not any(_filled(cells) for _, cells in head):
         where = f" from line {layout.header} on" if layout.header else ""
@@ -99,14 +108,16 @@ def _is_short_header(rows: Sequence[Row], width: int) -> bool:
 
 
 def _refuse_data_as_header(line: int, header: list[str], below: Sequence[Row]) -> None:
-    values = [name for name in header if _VALUE.fullmatch(name.strip())]
+    names = [name.strip() for name in header if name.strip()]
+    values = [name for name in names if _VALUE.fullmatch(name)]
     years = len(values) > 1 and all(_YEAR.fullmatch(value) for value in values)
-    if years or header[-len(values) :] == [str(j) for j in range(len(values))]:
+    if years or names == [str(j) for j in range(len(names))]:  # as pandas names them
         values = []
-    values += [name for name in header if name.strip() and name.strip() in MISSING_MARKS]
-    for _, cells in below:
-        if cells != header and not values:
-            values = [a for a, b in zip(header, cells, strict=False) if a == b and a.strip()]
+    marks = [name for name in names if name in MISSING_MARKS]
+    rows = [cells for _, cells in below if cells != header]
+    recurring = [n for j, n in enumerate(header) if n and any(r[j : j + 1] == [n] for r in rows)]
+    # One of either is no sign: NA is also sodium, and a column "case" may hold "case".
+    values += marks * (len(marks) > 1) + recurring * (len(recurring) > max(1, len(names) / 2))
     if values:
         raise InputError(
             f"Line {line} should hold the column names, but {values[0]!r} looks like data. Name "
@@ -186,13 +197,13 @@ def _fitted(row: Row, width: int, needed: int) -> Row:
 
 def _columns(rows: Iterator[Row], width: int) -> tuple[Sequence[int], list[Cells]]:
     lines = array("q")
-    parts: list[list[bytes]] = [[] for _ in range(width)]
-    while chunk := list(islice(rows, max(_CELLS_PER_CHUNK // max(width, 1), 100))):
+    parts = [bytearray() for _ in range(width)]
+    while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
         numbers, cells = zip(*chunk, strict=True)
         lines.extend(numbers)
         for part, texts in zip(parts, zip(*cells, strict=True), strict=True):
-            part.append(packed(texts))
-    return lines, [Cells(b"".join(parts.pop(0))) for _ in range(width)]
+            part += packed(texts)
+    return lines, [Cells(part) for part in parts]
 
 
 def _named(line: int, names: list[str], columns: list[Cells], lines: Sequence[int]) -> Grid:

@@ -28,6 +28,7 @@ from mimext.frames.reading.numbers import (
     whole_if_complete,
     without_codes,
 )
+from mimext.kernels.decimals import CODE, COMMA
 
 _LOGICAL = {text: text[0] in "Tt" for text in "T F TRUE FALSE True False true false".split()}  # noqa: SIM905
 _PERCENTAGE = re.compile(r"[-+]?[\d.,]+ ?%")
@@ -147,11 +148,11 @@ class TextColumn:
 
     def _categories(self) -> Any:
         choice, labels = self.choice, self._distinct[1]
-        values = Cells.of(labels).numbers()[0]
+        values, looks = Cells.of(labels).numbers()
         if np.isnan(values).any():
             order = sorted_as_in_r(labels)
         else:  # as R's factor of numbers
-            if not self.scan.has_codes and not set(labels) <= set(choice.levels or ()):
+            if not (looks & (CODE | COMMA)).any() and not set(labels) <= set(choice.levels or ()):
                 labels = [level_labels(choice.name, [value])[0] for value in values]
             order = tuple(dict.fromkeys(labels[place] for place in np.argsort(values)))
         levels = pd.Index(order if choice.levels is None else choice.levels, dtype="str")

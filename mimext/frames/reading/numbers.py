@@ -57,8 +57,8 @@ def scan(cells: Cells, codes: Iterable[str] = ()) -> Scan:
     values, looks = cells.numbers()
     missing = np.zeros(len(cells), bool)
     rows = np.flatnonzero(looks == 0)
-    which, texts = pd.factorize(np.array(cells.texts(rows), object))
-    texts = [text.strip() for text in texts]
+    which, found = pd.factorize(np.array(cells.texts(rows), object))
+    texts = [text.strip() for text in found]
     marks = MISSING_MARKS.union(codes)
     absent = np.array([text in marks or text.lower() == "nan" for text in texts], bool)
     other_values, other_looks = _spelt_otherwise(texts)
@@ -99,9 +99,12 @@ def decimal_mark(
         usual = given or max(_BITS, key=lambda mark: column.shows(mark).sum())
         other = "," if usual == "." else "."
         row = int(column.shows(other).argmax())
+        fix = f"If the file's mark is {other!r}, give {option('decimal', other)}"
+        if len(column.marks) > 1:
+            fix = "Correct the value"
         raise InputError(
-            f"Column {choice.name!r} has {column.cells[row]!r} in {place(row)}, but its decimal "
-            f"mark is {usual!r}. Correct the value, or give {choice.as_type('text')}."
+            f"Column {choice.name!r} has {column.cells[row]!r} in {place(row)}, but the decimal "
+            f"mark is {usual!r}. {fix}; or, if these are labels, give {choice.as_type('category')}."
         )
     doubtful = column.looks & GROUPED != 0
     if mark := marks.pop() if marks else likely:

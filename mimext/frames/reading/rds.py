@@ -68,10 +68,10 @@ def read_r_object(path: PathLike) -> RValue:
         content = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
-    # The library lacks the codes of the base namespace and of attached packages, which the
-    # formulas in a mids refer to. Each is laid out like a type that it knows.
+    # The library lacks the codes of attached packages, the base namespace and unbound values,
+    # which a formula's environment may hold. Each is laid out like a type that it knows.
     types = parser.RObjectType
-    types._value2member_map_.update({250: types.BASEENV, 248: types.NAMESPACE})
+    types._value2member_map_.update({248: types.NAMESPACE, 250: types.BASEENV, 252: types.BASEENV})
     constructors = {
         **parser.DEFAULT_ALTREP_MAP,
         b"wrap_list": parser.DEFAULT_ALTREP_MAP[b"wrap_real"],

@@ -10,6 +10,7 @@ from mimext.errors import InputError, listed, require, unknown
 from mimext.frames.encoding import content_of, level_labels
 from mimext.frames.reading.cells import Cells, number_texts
 from mimext.frames.reading.choices import Choice, option
+from mimext.frames.reading.grid import index_of
 from mimext.frames.reading.inference import TextColumn
 from mimext.frames.reading.labelled import Labels, labels_from_haven
 from mimext.frames.reading.numbers import scan, without_codes
@@ -32,6 +33,8 @@ def read_r_table(path: Path, name: str | int | None) -> tuple[pd.DataFrame, dict
             "check it with `mimext verify`."
         )
     data = frame_from_r(frame)
+    if data.index.dtype == "str":
+        data.index = index_of(data.index.tolist())
     return data, labels_from_haven(data, frame)
 
 

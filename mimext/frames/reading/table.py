@@ -1,7 +1,6 @@
 """`read_table`: from a file to a data frame that is ready to impute."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,10 +14,9 @@ import pandas as pd
 
 from mimext.errors import InputError, MimextError, listed, unknown, warn
 from mimext.files import PathLike
-from mimext.frames.reading.cells import Cells
 from mimext.frames.reading.choices import Choice, Layout, choices_for, option
 from mimext.frames.reading.delimited import delimited_rows
-from mimext.frames.reading.grid import Grid, grid_of
+from mimext.frames.reading.grid import Grid, grid_of, index_of
 from mimext.frames.reading.inference import TextColumn
 from mimext.frames.reading.labelled import Labels, read_labelled, with_labels
 from mimext.frames.reading.numbers import Scan, scan, whole_if_complete
@@ -40,7 +38,6 @@ _LAYOUT_OPTIONS = {
     "r": ("sheet",),
     "labelled": ("encoding",),
 }
-_ROW_NUMBER = re.compile(r"0|[1-9]\d{0,14}")
 Chooser = Callable[[Sequence[str]], list[Choice]]
 
 
@@ -193,19 +190,24 @@ def _from_grid(grid: Grid, choose: Chooser, decimal: str | None, sep: str | None
     choices = choose(grid.names)
     scans = [scan(cells, c.missing) for cells, c in zip(grid.columns, choices, strict=True)]
     if sep is None and decimal is None:
-        for column in scans:  # a workbook's own numbers have no separators of thousands
-            column.looks[column.looks & POINT != 0] &= ~np.uint8(GROUPED)
-    used = [s for s, c in zip(scans, choices, strict=True) if not (s.n_words or c.excluded)]
-    shown = set().union(*(column.marks for column in used))
+        for scanned in scans:  # a workbook's own numbers have no separators of thousands
+            scanned.looks[scanned.looks & POINT != 0] &= ~np.uint8(GROUPED)
+    pairs = list(zip(scans, choices, strict=True))
+    numeric = [s for s, c in pairs if not (s.n_words or c.excluded) and c.type in (None, "number")]
+    shown = Counter(mark for scanned in numeric for mark in scanned.marks)
+    # Among columns with points, "1,2" is more likely a list of answers than a number.
+    usual = decimal or (max(".,", key=shown.__getitem__) if len(shown) > 1 else None)
 
     def place(row: int) -> str:
         return f"{'row' if sep is None else 'line'} {grid.lines[row]}"
 
     columns = {
-        c.name: TextColumn(s, c, place, decimal, _likely_mark(s, shown, sep))
-        for s, c in zip(scans, choices, strict=True)
+        c.name: TextColumn(s, c, place, decimal if c.type else usual, _likely_mark(s, shown, sep))
+        for s, c in pairs
     }
-    index = _index(grid.row_names, len(grid.lines))
+    index: pd.Index[Any] = pd.RangeIndex(1, len(grid.lines) + 1)
+    if grid.row_names is not None:
+        index = index_of(grid.row_names.texts())
     source = _assembled(choices, index, lambda c: columns[c.name].typed())
     for choice, column in zip(choices, columns.values(), strict=True):
         name = choice.name
@@ -215,21 +217,12 @@ def _from_grid(grid: Grid, choose: Chooser, decimal: str | None, sep: str | None
     return source
 
 
-def _likely_mark(column: Scan, shown: set[str], sep: str | None) -> str | None:
+def _likely_mark(column: Scan, shown: Counter[str], sep: str | None) -> str | None:
     """For a column whose own numbers, such as 1,234, leave the decimal mark open."""
     has_commas = (column.looks & COMMA).any()
     if len(shown) == 1 and not (sep is None and has_commas):
         return next(iter(shown))
     return None if has_commas or shown or sep == ";" else "."
-
-
-def _index(row_names: Cells | None, n: int) -> "pd.Index[Any]":
-    if row_names is None:
-        return pd.RangeIndex(1, n + 1)
-    texts = row_names.texts()
-    if all(map(_ROW_NUMBER.fullmatch, texts)):
-        return pd.Index(np.array(texts, np.int64))
-    return pd.Index(texts, dtype="str")
 
 
 def _from_frame(

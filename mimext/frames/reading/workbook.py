@@ -12,6 +12,7 @@ import numpy as np
 from mimext.errors import InputError, listed, require, unknown
 from mimext.frames.reading.cells import number_texts
 from mimext.frames.reading.choices import Layout, option
+from mimext.frames.reading.dates import duration_text
 from mimext.frames.reading.grid import HEAD, Row
 
 
@@ -82,6 +83,5 @@ def _text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, dt.timedelta):
-        minutes, seconds = divmod(value.total_seconds(), 60)
-        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+        return duration_text(value)
     return "" if value is None else str(value)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mimext.frames.encoding import content_of
 from mimext.frames.reading.cells import number_texts
+from mimext.frames.reading.dates import duration_text
 
 _CELLS_PER_CHUNK = 500_000
 _NEEDS_QUOTES = re.compile(r"""[,;\t"\r\n]|^\s|\s$""")
@@ -28,25 +29,18 @@ def write_delimited(data: pd.DataFrame, path: Path, sep: str) -> None:
 
 
 def _formatted(series: "pd.Series[Any]") -> tuple[NDArray[np.intp], NDArray[np.object_]]:
-    codes, values = pd.factorize(series)
-    values = pd.Series(np.asarray(values) if series.dtype == "category" else values)
+    codes, found = pd.factorize(series)
+    values = pd.Series(np.asarray(found) if series.dtype == "category" else found)
     content = content_of(values)
     if content in ("floating", "mixed-integer-float"):
         texts = number_texts(values.to_numpy(np.float64))
     elif content == "boolean":
         texts = ["TRUE" if value else "FALSE" for value in values]
     elif content == "timedelta64":
-        texts = [_duration(value) for value in values]
+        texts = [duration_text(value) for value in values]
     else:
         texts = _quoted(values.astype(str).tolist())
     return codes, np.array([*texts, "NA"], object)
-
-
-def _duration(span: pd.Timedelta) -> str:
-    parts = abs(span).components
-    fraction = f".{parts.milliseconds:03}{parts.microseconds:03}".rstrip(".0")
-    clock = f"{24 * parts.days + parts.hours:02}:{parts.minutes:02}:{parts.seconds:02}{fraction}"
-    return "-" * (span.days < 0) + clock
 
 
 def _quoted(texts: Iterable[str]) -> list[str]:

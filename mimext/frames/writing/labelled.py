@@ -1,5 +1,6 @@
 """SPSS and Stata files, with categories as labelled codes."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from mimext.frames.encoding import content_of, encode_column
 
 # Neither program allows a name to start with a dot.
 _RENAMED = {".imp": "imp_", ".id": "id_", "": "row_"}
+_NAMES = {".dta": r"[^\W\d]\w{0,31}", ".sav": r"[^\W\d_][\w.@#$]{0,63}"}
 
 
 def write_labelled(data: pd.DataFrame, path: Path, suffix: str) -> None:
@@ -20,6 +22,11 @@ def write_labelled(data: pd.DataFrame, path: Path, suffix: str) -> None:
         name = _RENAMED.get(str(label), str(label))
         if name in columns:
             raise InputError(f"A {suffix} file would have two columns named {name!r}. Rename one.")
+        if not re.fullmatch(_NAMES[suffix], name):
+            raise InputError(
+                f"A {suffix} file cannot have a column named {name!r}. Rename it, with at most 32 "
+                "letters, digits and underscores, or write .csv or .parquet."
+            )
         columns[name], levels = _coded(name, series.reset_index(drop=True))
         if levels:
             labels[name] = levels

@@ -37,7 +37,7 @@ def frame_to_r(data: pd.DataFrame) -> RValue:
 def column_to_r(name: str, series: "pd.Series[Any]") -> RValue:
     content = content_of(series)
     if content == "string":
-        return strings(series.to_numpy(object, na_value=None))
+        return strings(np.where(series.isna(), np.array(None), series.to_numpy(object)))
     column, values = encode_column(name, series)
     if column.is_factor:
         classes = ["ordered", "factor"] if column.kind is Kind.ORDERED else ["factor"]
