@@ -20,7 +20,7 @@ NUMBER = 1
 POINT = 2
 COMMA = 4
 GROUPED = 8  # as in 1,234: the mark might separate thousands
-CODE = 16  # digits that a double would not give back: 007, or more than 15 of them
+CODE = 16  # digits that a double would not give back: 007, or a whole number past 2**53
 
 Extended = tuple[np.uint64, int]
 
@@ -138,7 +138,7 @@ def _unsigned(text: NDArray[np.uint8], start: int) -> tuple[float, int, int]:
         exponent -= at - mark - 1
         looks |= POINT if text[mark] == 46 else COMMA
         looks |= GROUPED * (end == at == mark + 4 and 0 < mark - start < 4 and not padded)
-    elif end == at and at - start > (1 if padded else 15):
+    elif end == at and ((padded and at - start > 1) or whole > _EXACT_IN_DOUBLE):
         looks |= CODE
     if whole == _ZERO:
         return 0.0, looks, end

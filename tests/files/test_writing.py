@@ -49,6 +49,7 @@ def test_r_and_python_both_read_every_digit(tmp_path):
     assert np.array_equal(np.loadtxt(path, delimiter=",", skiprows=1)[:, 0], data.x)
 
 
+@pytest.mark.filterwarnings("ignore:Column .x. is read as numbers")
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     st.lists(st.floats(allow_subnormal=False), min_size=1), st.text('ab ,;"\t\r\n#=é', max_size=6)

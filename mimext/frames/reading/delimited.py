@@ -14,6 +14,7 @@ from mimext.frames.reading.grid import HEAD, Row
 
 _SEPARATORS = "\t;,|"  # a tie goes to the first, since commas may be decimal marks
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]')  # Excel's way of naming the separator
+_QUOTED = re.compile(r'(?<![^\s;,|])("[^"]*")+')
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -55,13 +56,10 @@ def _text_of(path: Path, encoding: str) -> str:
 
 def _separator(lines: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
+    lines = [line for line in _QUOTED.sub("q", "".join(lines)).splitlines() if line.strip()]
 
     def agreeing(sep: str) -> int:
-        try:
-            rows = csv.reader(lines, delimiter=sep, skipinitialspace=True)
-            widths = Counter(len(row) for row in rows if "".join(row).strip())
-        except csv.Error:
-            return 0
+        widths = Counter(len(line.split(None if sep == " " else sep)) for line in lines)
         single = widths.pop(1, 0)
         return max(widths.values(), default=0) if 4 * widths.total() > single else 0
 

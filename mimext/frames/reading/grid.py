@@ -100,11 +100,10 @@ def _header_place(head: Sequence[Row]) -> int:
 
 
 def _is_short_header(rows: Sequence[Row], width: int) -> bool:
-    """Two names above row names and two columns, as R's `write.table` leaves them."""
-    below = rows[1][1] if len(rows) > 1 else []
-    return len(_filled(rows[0][1])) == len(rows[0][1]) == width - 1 == 2 and any(
-        _VALUE.fullmatch(cell) for cell in below
-    )
+    """One or two names above row names and their columns, as R's `write.table` leaves them."""
+    names, below = rows[0][1], rows[1][1] if len(rows) > 1 else []
+    shaped = len(_filled(names)) == len(names) == len(below) - 1 == width - 1
+    return shaped and any(_VALUE.fullmatch(cell) for cell in below)
 
 
 def _refuse_data_as_header(line: int, header: list[str], below: Sequence[Row]) -> None:
