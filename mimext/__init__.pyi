@@ -35,6 +35,7 @@ from .methods.task import Task as Task
 
 __version__: str
 from .frames.helpers.ampute import ampute as ampute
+from . import study as study
 from .frames.helpers.convergence import convergence as convergence
 from .frames.helpers.hazard import nelsonaalen as nelsonaalen
 from .frames.helpers.missingness import flux as flux
@@ -49,4 +50,3 @@ from .plots.distributions import stripplot as stripplot
 from .plots.distributions import xyplot as xyplot
 from .plots.pattern import patternplot as patternplot
 from .plots.traces import traceplot as traceplot
-from . import study as study

@@ -1,6 +1,8 @@
 """`mimext impute`: a table in, the long format and a pooled analysis out."""
 
+import re
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from mimext.frames.mids import Mids
-    from mimext.frames.reading.table import Source
+    from mimext.frames.reading.source import Source
 
 
 @click.command(epilog=shared.FILE_HELP)
@@ -44,7 +46,8 @@ def impute(file: str, output: str | None, include: bool, save: str | None, **opt
     if output:
         output_format(output)
     source = shared.read_source(file, options).checked()
-    _rehearse(source, arguments, options, output, include, save)
+    pooled_table = _analysis(file, options) if options["fit"] else None
+    _rehearse(source, arguments, pooled_table, output, include, save)
     if arguments["seed"] is None:
         arguments["seed"] = seed = fresh_seed()
         click.echo(f"Drew the seed {seed}. To repeat this run, give --seed {seed}.", err=True)
@@ -57,15 +60,14 @@ def impute(file: str, output: str | None, include: bool, save: str | None, **opt
     if save:
         imp.save(save)
         click.echo(f"Saved the Mids to {save}.", err=True)
-    if options["fit"]:
-        table = _pooled_table(imp, options)
-        click.echo(table.rename_axis(None).to_string(float_format="{:.7g}".format))
+    if pooled_table:
+        click.echo(pooled_table(imp))
 
 
 def _rehearse(
     source: "Source",
     arguments: Options,
-    options: Options,
+    pooled_table: Callable[["Mids"], str] | None,
     output: str | None,
     include: bool,
     save: str | None,
@@ -89,8 +91,8 @@ def _rehearse(
         if save:
             with tempfile.TemporaryDirectory() as folder:
                 dry.save(Path(folder, Path(save).name))
-        if options["fit"]:
-            _pooled_table(dry, options)
+        if pooled_table:
+            pooled_table(dry)
 
 
 def _long_format(imp: "Mids", source: "Source", include: bool) -> "pd.DataFrame":
@@ -112,8 +114,25 @@ def _long_format(imp: "Mids", source: "Source", include: bool) -> "pd.DataFrame"
     return long[source.names + added]
 
 
-def _pooled_table(imp: "Mids", options: Options) -> "pd.DataFrame":
-    import mimext
+def _analysis(file: str, options: Options) -> Callable[["Mids"], str]:
+    """Gives the pooled table. The formula may name columns that the imputation leaves out."""
+    from mimext.frames.analysis.pooling import pool
 
-    pooled = mimext.pool(shared.fit_model(imp, options))
-    return pooled.summary(conf_int=True, exponentiate=options["exponentiate"])
+    named = [
+        name
+        for name in options["exclude"]
+        if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", options["fit"])
+    ]
+    further = {}
+    if named:
+        rest = [name for name in options["exclude"] if name not in named]
+        with warnings.catch_warnings(action="ignore"):  # they were shown at the first reading
+            data = shared.read_source(file, {**options, "exclude": rest}).checked().data
+        further = {name: data[name] for name in named}
+
+    def pooled_table(imp: "Mids") -> str:
+        pooled = pool(shared.fit_model(imp.assign(**further), options))
+        table = pooled.summary(conf_int=True, exponentiate=options["exponentiate"])
+        return table.rename_axis(None).to_string(float_format="{:.7g}".format)
+
+    return pooled_table

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from mimext.frames.mids import Mids
-    from mimext.frames.reading.table import Source
+    from mimext.frames.reading.source import Source
 
 _TRIAL_ITERATIONS = 2
 _HEADINGS = ("column", "type", "missing", "method", "predictors", "values")
@@ -109,13 +109,12 @@ def _described(name: str, series: "pd.Series[Any]") -> tuple[str, str]:
 def _findings(trial: "Mids") -> str:
     lines = [f"{e.kind.capitalize()}: {e.message}" for e in trial.events if e.kind != "note"]
     notes = dict.fromkeys(
-        f"Column {e.column!r} is imputed without {e.message}"
-        if e.iteration
-        else f"Column {e.column!r} is left out: {e.method}"
+        f"  {e.column} ({e.method}): {e.message if e.iteration else 'left out'}"
         for e in trial.events
         if e.kind == "note"
     )
-    lines += [f"Logged: {note}" for note in notes]
+    if notes:
+        lines += ["Logged as in R, such as predictors that a model drops:", *notes]
     if not any(event.kind in ("correction", "fault") for event in trial.events):
         lines.append(f"No correction fired in a trial of {trial.iteration} iterations.")
     return "\n".join(lines)

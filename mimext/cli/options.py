@@ -17,7 +17,7 @@ from mimext.errors import InputError, unknown
 if TYPE_CHECKING:
     from mimext.frames.analysis import Fits
     from mimext.frames.mids import Mids
-    from mimext.frames.reading.table import Source
+    from mimext.frames.reading.source import Source
 
 Options = Mapping[str, Any]
 _EXAMPLE = "example:"
@@ -57,6 +57,7 @@ reading_options = _together(
     click.option("--decimal", metavar="MARK", help="The decimal mark, . or ,  [default: found]"),
     click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"),
     click.option("--header", type=int, metavar="LINE", help="The line of names; 0 for none."),
+    click.option("--first-row", type=int, metavar="LINE", help="The line that starts the data."),
     click.option("--last-row", type=int, metavar="LINE", help="The line that ends the table."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, or an RData file's object."),
 )
@@ -104,7 +105,7 @@ def reading_arguments(options: Options) -> dict[str, Any]:
         "exclude": list(options["exclude"]),
     } | {
         name: options[name]
-        for name in ("sep", "decimal", "encoding", "header", "last_row", "sheet")
+        for name in ("sep", "decimal", "encoding", "header", "first_row", "last_row", "sheet")
     }
 
 

@@ -78,6 +78,7 @@ def test_skipped_rows_are_reported(read, content, warning):
         (CLEAN + "60,2", r"Line 6 has 2 cells.*--last-row 5", {"last_row": 5}),
         (CLEAN + "60,22,7,mild\n", r"Line 6 has 4 cells", {"last_row": 5}),
         (CLEAN + '60,22,"mild\n61,23,mild\n', "line 6 has a quotation mark", {"last_row": 5}),
+        (CLEAN.replace("pain", "pain\nyears,kg/m2,"), "'years'.*--first-row 3", {"first_row": 3}),
         ("a,a,b\n" + CLEAN, r"more than one column 'a'.*header=2 \(--header 2\)", {"header": 2}),
         (CLEAN.encode("utf-16"), "Line 1 .*--encoding utf-16", {"encoding": "utf-16"}),
         (CLEAN.encode("utf-16-le"), "NUL.*--encoding utf-16-le", {"encoding": "utf-16-le"}),

@@ -29,6 +29,7 @@ class Layout:
     decimal: str | None = None
     encoding: str | None = None
     header: int | None = None
+    first_row: int | None = None
     last_row: int | None = None
     sheet: str | int | None = None
 

@@ -66,7 +66,8 @@ def grid_of(rows: Iterable[Row], layout: Layout, padded: bool = False) -> Grid:
             header = ["", *header]
     if padded:
         header = header + [""] * (_used_width(head) - len(header))
-    body = _body(chain(head, rows), header, padded, find_end=last is None)
+    rows = dropwhile(lambda row: row[0] < (layout.first_row or 0), chain(head, rows))
+    body = _body(rows, header, padded, find_end=last is None)
     lines, columns = _columns(body, len(header))
     if not lines:
         raise InputError(f"The file has column names in line {line}, but no rows below them.")
