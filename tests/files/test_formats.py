@@ -179,7 +179,7 @@ def test_a_sheet_with_a_title_and_margins(workbook, read):
 
 def test_one_of_several_sheets_must_be_chosen(workbook):
     path = workbook(first=ROWS, second=[["y", "z"], [1, 2], [3, 4]])
-    with pytest.raises(mx.InputError, match="'first', 'second'.*--sheet first"):
+    with pytest.raises(mx.InputError, match=r"'first', 'second'.*--sheet first"):
         mx.read_table(path)
     for sheet in ("second", 2, "2"):
         assert mx.read_table(path, sheet=sheet).y.tolist() == [1, 3]

@@ -21,7 +21,7 @@ def test_the_very_doubles_of_read_csv(tmp_path):
     path.write_text("a,b,c,d,e,f,g\n" + "\n".join(map(",".join, zip(*columns, strict=True))))
     in_r = rb.call("function(path) read.csv(path, colClasses = 'numeric')", str(path)).to_numpy()
     assert np.array_equal(mx.read_table(path).to_numpy(), in_r)
-    not_nearest = (np.array(columns, float).T != in_r).sum(axis=0)
+    not_nearest = (in_r != np.array(columns, float).T).sum(axis=0)
     print("Of", n, "cells, R does not read the nearest double in", not_nearest)
     assert not_nearest[1:4].all()  # or this test would pass with any exact parser
 
@@ -65,7 +65,7 @@ def test_two_decimal_marks_in_a_column(read):
 
 def test_lists_of_answers_are_not_taken_for_decimals(read):
     content = 'x,answers\n1.5,"1,2"\n2.5,3\n'
-    with pytest.raises(mx.InputError, match="'1,2' in line 2.*--type answers=category"):
+    with pytest.raises(mx.InputError, match=r"'1,2' in line 2.*--type answers=category"):
         read(content)
     assert read(content, types={"answers": "category"}).answers.tolist() == ["1,2", "3"]
 

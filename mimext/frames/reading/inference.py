@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mimext.arrays import FloatArray, IntArray
-from mimext.collation import sorted_as_in_r
+from mimext.columns import sorted_as_in_r
 from mimext.engine.limits import MOST_LEVELS
 from mimext.errors import InputError, listed, warn
 from mimext.frames.encoding import level_labels
