@@ -38,7 +38,6 @@ STEP = np.dtype(
 Steps = NDArray[np.void]
 
 _NEGLIGIBLE_GAIN = 1e-10  # as a share of the largest
-_WORK_IN_A_CALL = 50_000_000  # rows times predictors
 
 
 @subkernel
@@ -153,11 +152,12 @@ def grow_tree(
     orders: Places,
     ranks: Places,
     rules: Rules,
+    most_work: int,
     path: Steps,
     links: Places,
     thresholds: FloatArray,
 ) -> int:
-    """Grow for a while. Returns the number of nodes, or 0 if it must be called again.
+    """The number of nodes, or 0 to be called again after `most_work` rows times predictors.
 
     `path` starts as zeros of shape (DEEPEST + 1, 2): by depth, the step in hand and its finished
     elder. `weights` is empty for a numeric outcome.
@@ -173,7 +173,7 @@ def grow_tree(
     while path[depth, 0]["visited"]:
         depth += 1
     price = cp * root["risk"]
-    while work < _WORK_IN_A_CALL:
+    while work < most_work:
         step = path[depth, 0]
         node, start, stop = step["node"], step["start"], step["stop"]
         if depth:

@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from mimext.arrays import FloatArray
+from mimext.arrays import FloatArray, IntArray
 from mimext.errors import InputError
 from mimext.kernels import cart
 from mimext.kernels.cart_cuts import class_weights
@@ -17,6 +17,7 @@ from mimext.methods.donors import draw_donors, empty_pools
 from mimext.methods.task import Method, Predictors, Task, whole_number
 
 _LARGEST_INTEGER = 2**31 - 1
+_WORK_IN_A_CALL = 50_000_000  # little enough for a prompt Ctrl-C
 _NO_CLASSES = np.empty(0)
 
 
@@ -47,32 +48,31 @@ class Cart(Method):
             raise InputError(f"cp must be a number from 0 to 1, not {self.cp!r}.")
 
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
-        y = task.y_observed
         if not task.column.is_factor:  # mice takes a logical for a number
-            return draw_donors(task, y, *self._leaves(task, y, _NO_CLASSES, stream), stream)
-        codes = y.astype(np.int64)
-        counts = np.bincount(codes)
-        seen = counts.nonzero()[0]
+            return draw_donors(task, *self.leaves(task, stream), stream)
+        seen, y, counts = _classes(task)
         if seen.size == 1:
-            return np.full(task.wanted.size, y[0])
-        y, counts = seen.searchsorted(codes).astype(np.float64), counts[seen]
-        members, pools = self._leaves(task, y, class_weights(counts), stream)
-        return seen[draw_classes(stream.state, y, counts, members[0], pools[0])].astype(np.float64)
+            return np.full(task.wanted.size, seen[0])
+        members, pools = self.leaves(task, stream)
+        return seen[draw_classes(stream.state, y, counts, members[0], pools[0])]
 
-    def _leaves(
-        self, task: Task, y: FloatArray, weights: FloatArray, stream: RStream
-    ) -> tuple[Places, Places]:
+    def leaves(self, task: Task, stream: RStream) -> tuple[Places, Places]:
+        """The tree's donors, as `empty_pools` describes them."""
         if self.xval:
-            stream.sample(y.size)
-        links, thresholds = self._tree(task, y, weights)
+            stream.sample(task.observed.size)
+        links, thresholds = self._tree(task)
         members, pools = empty_pools(task, 1)
         rows = np.concatenate((task.observed, task.wanted))
         cart.find_donors(task.design, rows, links, thresholds, members[0], pools[0])
         return members, pools
 
-    def _tree(self, task: Task, y: FloatArray, weights: FloatArray) -> tuple[Places, FloatArray]:
+    def _tree(self, task: Task) -> tuple[Places, FloatArray]:
         if not task.predictors.size:
             return np.zeros((1, 2), np.uint32), np.empty(1)
+        y, weights = task.y_observed, _NO_CLASSES
+        if task.column.is_factor:
+            _, y, counts = _classes(task)
+            weights = class_weights(counts)
         orders, ranks = np.empty((2, task.predictors.size, y.size), np.uint32)
         for place, column in enumerate(task.predictors.tolist()):
             sort_column(task.design[column], task.observed, orders[place], ranks[place])
@@ -82,5 +82,13 @@ class Cart(Method):
         links, thresholds = np.empty((2 * y.size, 2), np.uint32), np.empty(2 * y.size)
         path, n_nodes = np.zeros((cart.DEEPEST + 1, 2), cart.STEP), 0
         while not n_nodes:
-            n_nodes = cart.grow_tree(*given, path, links, thresholds)
+            n_nodes = cart.grow_tree(*given, _WORK_IN_A_CALL, path, links, thresholds)
         return links[:n_nodes], thresholds[:n_nodes]
+
+
+def _classes(task: Task) -> tuple[FloatArray, FloatArray, IntArray]:
+    """The codes that are observed, each row's place among them, and their counts."""
+    codes = task.y_observed.astype(np.int64)
+    counts = np.bincount(codes)
+    seen = counts.nonzero()[0]
+    return seen.astype(np.float64), seen.searchsorted(codes).astype(np.float64), counts[seen]

@@ -15,18 +15,20 @@ LONE_DONOR = Fault(
 
 
 def empty_pools(task: Task, n_trees: int) -> tuple[Places, Places]:
-    """Room for the `members` and `pools` of `leaves.group_donors`, for each tree."""
+    """Room for the donors of trees: `members`, (trees, observed), and `pools`, (trees, wanted, 2).
+
+    `members` lists places among the observed rows, leaf by leaf. A wanted row's pool is the start
+    and size of its leaf's stretch there.
+    """
     return (
         np.empty((n_trees, task.observed.size), np.uint32),
         np.empty((n_trees, task.wanted.size, 2), np.uint32),
     )
 
 
-def draw_donors(
-    task: Task, y: FloatArray, members: Places, pools: Places, stream: RStream
-) -> FloatArray:
-    """For each wanted row, the value in `y` of an observed row that shares a leaf with it."""
-    as_in_r = False
+def draw_donors(task: Task, members: Places, pools: Places, stream: RStream) -> FloatArray:
+    """For each wanted row, the value of an observed row that shares a leaf with it."""
+    y, as_in_r = task.y_observed, False
     if len(pools) == 1 and task.column.is_numeric:
         starts, sizes = pools[0].T
         largest = y[members[0, starts[sizes == 1]]].max(initial=1.0)

@@ -26,7 +26,7 @@ MOST_TREE_ROWS = 500_000_000  # trees times rows, for which the leaves take up t
 _DRAW_RULES = ("linux", "macos")
 _LARGEST_INTEGER = 2**31 - 1
 # A score's rounding error, as a share of the variance, is about 1e-16 times this number's square.
-_MOST_SPREADS_FROM_ZERO = 1e5
+_MOST_SPREADS_FROM_ZERO = 1e6
 # In rows times predictors looked at: enough to repay a thread, and few enough for a prompt Ctrl-C.
 _LEAST_FOR_A_THREAD = 40_000
 _MOST_IN_A_CALL = 2_000_000
@@ -61,9 +61,13 @@ class Rf(Method):
             raise unknown("draw_rule", self.draw_rule, _DRAW_RULES)
 
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
-        y, ntree = task.y_observed, int(self.ntree)
         if not task.predictors.size:
-            return sample_values(y, task.wanted.size, stream)
+            return sample_values(task.y_observed, task.wanted.size, stream)
+        return draw_donors(task, *self.leaves(task, stream), stream)
+
+    def leaves(self, task: Task, stream: RStream) -> tuple[Places, Places]:
+        """Each tree's donors, as `empty_pools` describes them. There must be a predictor."""
+        y, ntree = task.y_observed, int(self.ntree)
         _check_size(task, ntree)
         seed = int(stream.uniform(2)[0] * _LARGEST_INTEGER)  # R spends the second on predicting
         rules = self._rules(task)
@@ -77,7 +81,7 @@ class Rf(Method):
             grow_trees(*given, ranks, n_ranks, rules, seed, first, members[trees], pools[trees])
 
         map_threads(grow, *_batches(ntree, y.size * rules[1], task.threads))
-        return draw_donors(task, y, members, pools, stream)
+        return members, pools
 
     def _rules(self, task: Task) -> Rules:
         n_classes, p = len(task.column.levels), task.predictors.size
