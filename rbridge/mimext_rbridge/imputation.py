@@ -64,6 +64,7 @@ def mice(
     m, maxit = checked_counts(m, maxit)
     data = as_frame(data)
     table = encode(data)
+    left_sides, texts = _left_sides(formulas)
     settings = resolve_settings(
         data,
         table,
@@ -74,13 +75,14 @@ def mice(
         where=where,
         ignore=ignore,
         blocks=blocks,
-        formulas=formulas,
+        formulas=left_sides,
         post=post,
         blots=blots,
         default_method=default_method,
         match_r=match_r,
         options=options,
     )
+    settings = replace(settings, formulas=dict(zip(settings.formulas, texts, strict=True)))
     cells = sum(rows.size for rows in settings.where.values())
     check_memory(
         m * (cells + 2 * maxit * len(table.columns)), "The imputations", "Lower m or maxit."
@@ -127,6 +129,25 @@ def mice(
     )
     _warn_of_losses(imp, settings)
     return imp
+
+
+def _left_sides(formulas: Any) -> tuple[Any, list[str]]:
+    """Formulas cut down to "left ~ 1", and their texts. Only R can read terms like (1 | site)."""
+    if formulas is None:
+        return None, []
+    from mimext.formulas.syntax import parse
+    from mimext.formulas.tree import Chain
+
+    def cut(text: str) -> str:
+        match parse(text):
+            case Chain(left, (("~", _),)):
+                return f"{left.text} ~ 1"
+        return text
+
+    if isinstance(formulas, Mapping):
+        return {block: cut(text) for block, text in formulas.items()}, list(formulas.values())
+    texts = [formulas] if isinstance(formulas, str) else list(formulas)
+    return [cut(text) for text in texts], texts
 
 
 def _with_numbered_clusters(table: Table, settings: Settings) -> Table:

@@ -109,6 +109,14 @@ def test_a_two_level_method_with_a_category_as_cluster():
     assert_same_imputations(*(rb.mice(d, **SHORT, **arguments) for d in (named, data)))
 
 
+@pytest.mark.parametrize("method", ["panImpute", "jomoImpute"])
+def test_a_joint_two_level_method(method):
+    data, formula = NUMBERS.assign(x3=np.arange(60) // 10 + 1), "x0 + x1 ~ x2 + (1 | x3)"
+    arguments = {"method": method, "formulas": {"both": formula}, "n_burn": 20}
+    in_r = f"method = '{method}', formulas = list(both = {formula}), n.burn = 20"
+    assert_is_the_script(data, arguments, in_r)
+
+
 def test_a_joint_method():
     arguments = {"method": "mpmm", "blocks": [["x0", "x1"]]}
     data = NUMBERS.assign(x1=normal_table(60).x1.mask(NUMBERS.x0.isna()))
