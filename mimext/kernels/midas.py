@@ -12,7 +12,7 @@ from mimext.kernels.lanes import shifted_dot
 from mimext.kernels.weighted_draw import heapsort, heavy_places, weight_reaching
 
 # Limits of a power's logarithm. R's are the roots of epsilon and of the largest double.
-_R_FLOOR, _CEILING = -26 * math.log(2), 512 * math.log(2)
+R_FLOOR, _CEILING = -26 * math.log(2), 512 * math.log(2)
 _NEGLIGIBLE = -_CEILING
 _TINY = 1e-300  # stands in for a distance of zero
 _BATCH = 8  # recipients that share one reading of the donors' slopes
@@ -157,7 +157,7 @@ def draw_donors(
         _predict(slopes, deviations, distances[:runs])
         for run in range(runs):
             nearest = _to_distances(distances[run], own)
-            origin, floor = (0.0, _R_FLOOR) if clamped else (log(nearest), _NEGLIGIBLE)
+            origin, floor = (0.0, R_FLOOR) if clamped else (log(nearest), _NEGLIGIBLE)
             _weigh(distances[run], counts, kappa, origin, floor, scratch.weights)
             total, is_sorted = shifted_dot(scratch.weights, 0.0, zeros, -1.0), False
             for place in range(starts[run], starts[run + 1]):

@@ -1,13 +1,14 @@
 """midastouch: matching in which every donor has a chance that falls with its distance."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
-from mimext.kernels.least_squares import predict
-from mimext.kernels.midas import draw_donors
+from mimext.kernels.least_squares import predict, solve
+from mimext.kernels.midas import R_FLOOR, draw_donors
 from mimext.kernels.moments import moments_of
 from mimext.kernels.ridge import ridge_fit, slopes_without_each
 from mimext.kernels.rstream import RStream
@@ -38,6 +39,9 @@ NO_DISTANCES = Fault(
 
 _LARGEST_KAPPA = 100.0
 _FALLBACK_KAPPA = 3.0
+_ORDINARY_KAPPA = 4.5  # of a model that explains about half
+_HARMLESS_SHARE = 0.02
+_HARMLESS_SHARE_OF_TOTAL = 1e-4
 _PAIRS_PER_CALL = 2e7  # keeps Ctrl-C prompt
 _PAIRS_WORTH_A_THREAD = 3e5
 
@@ -80,10 +84,10 @@ class Midastouch(Method):
         if self.outout and not task.predictors.size:
             task.overrules(NO_DISTANCES, "has no usable predictor")
         slopes = self._donors_slopes(task, members, fit)
-        kappa = _kappa(fit) if self.midas_kappa is None else float(self.midas_kappa)
+        kappa = self._kappa(fit.rss, fit.total)
         uniforms = stream.uniform(task.wanted.size)
         rows, excess = _draw(task, fit, slopes, kappa, uniforms, clamped=True)
-        if excess.any() and _clamp_matters(task, fit, excess):
+        if excess.any() and self._clamp_matters(task, excess):
             cause = "is in units that take the donors' weights to their limit"
             if task.corrects(CLAMPED_WEIGHTS, cause):
                 rows, _ = _draw(task, fit, slopes, kappa, uniforms, clamped=False)
@@ -130,21 +134,39 @@ class Midastouch(Method):
             slopes[:, donor] = ridge_fit(*moments, n - fit.counts[donor], *penalty)[0][:-1]
         return slopes
 
+    def _kappa(self, rss: float, total: float) -> float:
+        if self.midas_kappa is not None:
+            return float(self.midas_kappa)
+        if not total > 0 or rss > total:
+            return _FALLBACK_KAPPA
+        if rss <= 0:
+            return _LARGEST_KAPPA
+        return min((50 * (total - rss) / rss) ** 0.375, _LARGEST_KAPPA)
 
-def _kappa(fit: _Fit) -> float:
-    if not fit.total > 0 or fit.rss > fit.total:
-        return _FALLBACK_KAPPA
-    if fit.rss <= 0:
-        return _LARGEST_KAPPA
-    return min((50 * (fit.total - fit.rss) / fit.rss) ** 0.375, _LARGEST_KAPPA)
+    def _clamp_matters(self, task: Task, excess: FloatArray) -> bool:
+        """Whether R's limits sent recipients to far donors, and the units are to blame.
+
+        A small resample overfits, and its large kappa reaches the floor in any ordinary units.
+        So the floor must lie within one standard deviation under a kappa that the data assure.
+        """
+        n, total = task.observed.size, task.cross[-1, -1]
+        _, _, rss, rank = solve(task.cross)
+        df = max(n - rank - 1, 1)
+        if excess.sum() <= excess.size * _harmless(rss / df, total / n):
+            return False
+        few_df = df * max(1 - 2 / (9 * df) - 3 * math.sqrt(2 / (9 * df)), 0.01) ** 3  # chi-square
+        assured = max(self._kappa(rss * n / few_df, total), _ORDINARY_KAPPA)
+        # Small units are held at the ceiling instead.
+        return bool(total < n or assured * math.log(total / n) / 2 > -R_FLOOR)
 
 
 def _ridge_matters(fit: _Fit, centred: _Fit) -> bool:
-    return fit.rss - centred.rss > 0.01 * centred.rss + 1e-4 * fit.total
+    return fit.rss - centred.rss > _harmless(centred.rss, fit.total)
 
 
-def _clamp_matters(task: Task, fit: _Fit, excess: FloatArray) -> bool:
-    return bool(excess.mean() > 0.1 * fit.rss / task.observed.size)
+def _harmless(residual: float, total: float) -> float:
+    """The most that a fault may add to squared errors before it is corrected."""
+    return _HARMLESS_SHARE * residual + _HARMLESS_SHARE_OF_TOTAL * total
 
 
 def _draw(
