@@ -12,8 +12,8 @@ from mimext.kernels.lanes import shifted_dot
 from mimext.kernels.weighted_draw import heapsort, heavy_places, weight_reaching
 
 # Limits of a power's logarithm. R's are the roots of epsilon and of the largest double.
-R_FLOOR, _CEILING = -26 * math.log(2), 512 * math.log(2)
-_NEGLIGIBLE = -_CEILING
+R_FLOOR, CEILING = -26 * math.log(2), 512 * math.log(2)
+_NEGLIGIBLE = -CEILING
 _TINY = 1e-300  # stands in for a distance of zero
 _BATCH = 8  # recipients that share one reading of the donors' slopes
 _TILE = 256  # donors at a time
@@ -65,7 +65,7 @@ def _weigh(
     for i in range(distances.size):
         exponent = kappa * (origin - log(distances[i]))
         exponent = exponent if exponent > floor else floor
-        weights[i] = exponent if exponent < _CEILING else _CEILING
+        weights[i] = exponent if exponent < CEILING else CEILING
     for i in range(distances.size):
         weights[i] = counts[i] * exp(weights[i])
 
@@ -167,7 +167,7 @@ def draw_donors(
                         _sort_as_r(scratch, donors, observed)
                     donor, is_sorted = scratch.order[rank], True
                 chosen[place], distance = donors[donor], distances[run, donor]
-                if not floor < kappa * (origin - log(distance)) < _CEILING:
+                if not floor < kappa * (origin - log(distance)) < CEILING:
                     excess[place] = distance**2 - nearest**2
         starts[0] = starts[runs]
     return chosen, excess

@@ -202,7 +202,7 @@ def fit_folds(
         if not (n and _standardise_pooled(problem, n)):
             n = _standardise_rows(problem, design, members, rows, folds, fold, units[k])
         lambdas = lines[k] if fold else curve[0]
-        length, _ = fit_path(problem, n, width, alpha, lambdas, own_path if fold else path)
+        length = fit_path(problem, n, width, alpha, lambdas, own_path if fold else path)
         constant += length == 1
         if not fold:
             points = length

@@ -134,8 +134,8 @@ def _start(problem: Problem, n: int, line: FloatArray) -> float:
 @subkernel
 def fit_path(
     problem: Problem, n: int, width: int, alpha: float, lambdas: FloatArray, path: FloatArray
-) -> tuple[int, int]:
-    """Fill `lambdas` (100,) and the slopes `path` (100, p). Returns the points and the sweeps.
+) -> int:
+    """Fill `lambdas` (100,) and the slopes `path` (100, p). Returns the number of points.
 
     `width` is the number of columns that glmnet would be given, constant ones included.
     """
@@ -143,7 +143,7 @@ def fit_path(
     penalty = _start(problem, n, path[0]) / max(alpha, 0.001)
     lambdas[0] = penalty * spreads[-1]
     if not penalty:
-        return 1, 1
+        return 1
     step = (0.01 if n < width else 0.0001) ** (1 / (MOST_POINTS - 1))
     size, sweeps, explained, phased = 0, 1, 0.0, False
     for point in range(1, MOST_POINTS):
@@ -156,7 +156,7 @@ def fit_path(
                     problem, size, threshold, divisor, explained, sweeps
                 )
             if sweeps > _MOST_SWEEPS:
-                return point, sweeps
+                return point
             quiet, size, explained = _full_sweep(problem, n, size, threshold, divisor, explained)
             sweeps += 1
             phased |= not quiet
@@ -166,5 +166,5 @@ def fit_path(
             path[point, j] = slope * (spreads[-1] / spreads[j]) if slope else 0.0
         stalled = (explained - earlier) / explained < _LEAST_GAIN
         if point + 1 >= _FEWEST_POINTS and (explained > _ENOUGH_EXPLAINED or stalled):
-            return point + 1, sweeps
-    return MOST_POINTS, sweeps
+            return point + 1
+    return MOST_POINTS

@@ -4,8 +4,6 @@ The penalty of a slope is `ridge` times its predictor's sum of squares: about ze
 about the mean if `centred`.
 """
 
-import math
-
 import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
@@ -101,7 +99,7 @@ def slopes_without_each(
         inverse[j, j] = 1.0
         solve_upper(factor, inverse[j])
         solve_lower(factor, inverse[j])
-        work[5, j] = math.fabs(factor[j, j])
+        work[5, j] = factor[j, j]  # puts the slopes on one scale
     slopes, failed, n_failed = np.empty((k, rows.size)), np.empty(rows.size, np.int64), 0
     for i in range(rows.size):
         for j in range(k + 1):

@@ -8,7 +8,7 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.least_squares import predict, solve
-from mimext.kernels.midas import R_FLOOR, draw_donors
+from mimext.kernels.midas import CEILING, R_FLOOR, draw_donors
 from mimext.kernels.moments import moments_of
 from mimext.kernels.ridge import ridge_fit, slopes_without_each
 from mimext.kernels.rstream import RStream
@@ -42,8 +42,10 @@ _FALLBACK_KAPPA = 3.0
 _ORDINARY_KAPPA = 4.5  # of a model that explains about half
 _HARMLESS_SHARE = 0.02
 _HARMLESS_SHARE_OF_TOTAL = 1e-4
-_PAIRS_PER_CALL = 2e7  # keeps Ctrl-C prompt
-_PAIRS_WORTH_A_THREAD = 3e5
+_WORK_PER_CALL = 2e8  # keeps Ctrl-C prompt
+_WORK_OF_A_WEIGHT = 30  # in multiplications
+_PAIRS_WORTH_A_THREAD = 300_000
+_PAIRS_WORTH_SORTING = 3_000
 
 
 class _Fit(NamedTuple):
@@ -87,7 +89,7 @@ class Midastouch(Method):
         kappa = self._kappa(fit.rss, fit.total)
         uniforms = stream.uniform(task.wanted.size)
         rows, excess = _draw(task, fit, slopes, kappa, uniforms, clamped=True)
-        if excess.any() and self._clamp_matters(task, excess):
+        if excess.any() and self._clamp_matters(task, kappa, excess):
             cause = "is in units that take the donors' weights to their limit"
             if task.corrects(CLAMPED_WEIGHTS, cause):
                 rows, _ = _draw(task, fit, slopes, kappa, uniforms, clamped=False)
@@ -101,15 +103,15 @@ class Midastouch(Method):
         fit = _Fit(*resample, False, *ridge_fit(*problem, False))
         centred = _Fit(*resample, True, *ridge_fit(*problem, True))
         if _ridge_matters(fit, centred):
-            offsets = task.means[:-1] ** 2 / task.cross.diagonal()[:-1]
+            offsets = np.abs(means[:-1]) / np.sqrt(task.cross.diagonal()[:-1])
             name = task.names[task.predictors[offsets.argmax()]]
             cause = f"has a predictor, {name!r}, that lies far from zero for its spread"
             if task.corrects(UNCENTRED_RIDGE, cause):
                 return centred
-        if fit.rank < task.predictors.size and fit.rank < np.count_nonzero(
-            np.hypot(means, cross.diagonal())[:-1]
-        ):
-            task.overrules(SINGULAR_RESAMPLE, "has dependent predictors in a bootstrap resample")
+        if fit.rank < task.predictors.size:
+            all_zero = (means[:-1] == 0) & (cross.diagonal()[:-1] == 0)  # R copes with these
+            if fit.rank < np.count_nonzero(~all_zero):
+                task.overrules(SINGULAR_RESAMPLE, "has dependent predictors in a resample")
         return fit
 
     def _donors_slopes(self, task: Task, members: IntArray, fit: _Fit) -> FloatArray:
@@ -143,7 +145,7 @@ class Midastouch(Method):
             return _LARGEST_KAPPA
         return min((50 * (total - rss) / rss) ** 0.375, _LARGEST_KAPPA)
 
-    def _clamp_matters(self, task: Task, excess: FloatArray) -> bool:
+    def _clamp_matters(self, task: Task, kappa: float, excess: FloatArray) -> bool:
         """Whether R's limits sent recipients to far donors, and the units are to blame.
 
         A small resample overfits, and its large kappa reaches the floor in any ordinary units.
@@ -152,16 +154,23 @@ class Midastouch(Method):
         n, total = task.observed.size, task.cross[-1, -1]
         _, _, rss, rank = solve(task.cross)
         df = max(n - rank - 1, 1)
-        if excess.sum() <= excess.size * _harmless(rss / df, total / n):
+        harmless = _harmless(rss / df, total / n)
+        if excess.sum() <= excess.size * harmless:
             return False
-        few_df = df * max(1 - 2 / (9 * df) - 3 * math.sqrt(2 / (9 * df)), 0.01) ** 3  # chi-square
-        assured = max(self._kappa(rss * n / few_df, total), _ORDINARY_KAPPA)
-        # Small units are held at the ceiling instead.
-        return bool(total < n or assured * math.log(total / n) / 2 > -R_FLOOR)
+        if kappa * math.log(harmless or 1.0) / 2 < -CEILING:
+            return True  # small units: donors within a harmful distance tie at the ceiling
+        assured = max(self._kappa(n * rss / _low_chi_square(df), total), _ORDINARY_KAPPA)
+        return assured * math.log(total / n or 1.0) / 2 > -R_FLOOR
 
 
 def _ridge_matters(fit: _Fit, centred: _Fit) -> bool:
     return fit.rss - centred.rss > _harmless(centred.rss, fit.total)
+
+
+def _low_chi_square(df: int) -> float:
+    """About its 0.001 quantile, by Wilson and Hilferty's cube."""
+    variance = 2 / (9 * df)
+    return df * max(1 - variance - 3.09 * math.sqrt(variance), 0.01) ** 3
 
 
 def _harmless(residual: float, total: float) -> float:
@@ -175,12 +184,13 @@ def _draw(
     """The results of `draw_donors`, in pieces if there is much to do."""
     donors = task.design, task.predictors, fit.means, task.observed, fit.donors, fit.counts, slopes
     pairs = fit.donors.size * task.wanted.size
-    if pairs < _PAIRS_WORTH_A_THREAD / 100:
+    if pairs < _PAIRS_WORTH_SORTING:
         return draw_donors(*donors, kappa, task.wanted, uniforms, clamped)
     # Recipients with equal predictors share their weights if they come one after another.
     order = predict(task.design, task.predictors, fit.means, fit.line, task.wanted).argsort()
-    threads = max(min(task.threads, int(pairs / _PAIRS_WORTH_A_THREAD)), 1)
-    pieces = np.array_split(order, threads * (int(pairs / threads / _PAIRS_PER_CALL) + 1))
+    threads = max(min(task.threads, pairs // _PAIRS_WORTH_A_THREAD), 1)
+    work = pairs * (task.predictors.size + _WORK_OF_A_WEIGHT)
+    pieces = np.array_split(order, threads * math.ceil(work / threads / _WORK_PER_CALL))
     rows, excess = np.empty(order.size, np.int64), np.empty(order.size)
 
     def draw_piece(piece: IntArray) -> None:
