@@ -39,5 +39,5 @@ def boys() -> pd.DataFrame:
 
 
 def _read(name: str, types: dict[str, Any]) -> pd.DataFrame:
-    data = pd.read_csv(FOLDER / f"{name}.csv", dtype=types, float_precision="round_trip")
+    data = pd.read_csv(FOLDER / f"{name}.csv", dtype=types)
     return data.set_axis(pd.RangeIndex(1, len(data) + 1))

@@ -27,7 +27,7 @@ class Variable:
 
 
 class Design(Mapping[str, FloatArray]):
-    """Values (design columns, n): ones, each variable with its contrasts, then formulas' terms.
+    """A matrix (design columns, n): ones, each variable with its contrasts, then formulas' terms.
 
     As a mapping, it gives each column's current values or codes.
     """
@@ -46,14 +46,14 @@ class Design(Mapping[str, FloatArray]):
         self.names += term_names
         check_design(len(self.names))
         check_memory(len(self.names) * table.n_rows, "The design matrix", "Use fewer predictors.")
-        self.values = np.zeros((len(self.names), table.n_rows))
-        self.values[0] = 1
+        self.matrix = np.zeros((len(self.names), table.n_rows))
+        self.matrix[0] = 1
         self.totals = np.full((len(self.names),) * 2, np.nan)  # see `moments_without`
         self.unitless = np.zeros(len(self.names), bool)
         self.with_holes: set[str] = set()  # variables that have NaN at present
         for name, variable in self.variables.items():
             self._load(variable, self._originals[name])
-        self.shift = describe(self.values)[1]
+        self.shift = describe(self.matrix)[1]
         self.shift[0] = 0
 
     def _lay_out(self, column: Column, expanded: bool) -> None:
@@ -68,16 +68,16 @@ class Design(Mapping[str, FloatArray]):
         self.variables[column.name] = Variable(column, place, contrasts, as_predictor, missing)
 
     def _load(self, variable: Variable, values: FloatArray) -> None:
-        self.values[variable.place] = values
+        self.matrix[variable.place] = values
         if variable.contrasts.size:
             self.unitless[variable.as_predictor] = True
-            self.store(variable, np.arange(values.size), self.values[variable.place])
+            self.store(variable, np.arange(values.size), self.matrix[variable.place])
         if variable.missing.size:
             self.with_holes.add(variable.column.name)
 
     def store(self, variable: Variable, rows: IntArray, values: FloatArray) -> int:
         """Write values for missing cells. Returns how many were not finite, or not a level."""
-        invalid = store(self.values, self.totals, variable.place, variable.contrasts, rows, values)
+        invalid = store(self.matrix, self.totals, variable.place, variable.contrasts, rows, values)
         if invalid or rows.size < variable.missing.size:
             self.with_holes.add(variable.column.name)
         elif self.with_holes:
@@ -85,13 +85,13 @@ class Design(Mapping[str, FloatArray]):
         return invalid
 
     def store_terms(self, places: slice, terms: FloatArray) -> None:
-        self.values[places] = np.where(np.isfinite(terms), terms, np.nan)
-        self.shift[places] = describe(self.values[places])[1]
+        self.matrix[places] = np.where(np.isfinite(terms), terms, np.nan)
+        self.shift[places] = describe(self.matrix[places])[1]
         self.totals[places] = self.totals[:, places] = np.nan
 
     def __getitem__(self, name: str) -> FloatArray:
         variable = self.variables.get(name)
-        return self.values[variable.place] if variable else self._originals[name]
+        return self.matrix[variable.place] if variable else self._originals[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._originals)

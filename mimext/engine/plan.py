@@ -153,10 +153,8 @@ class _Planner:
             return
         if column.is_numeric:
             values = self.design[column.name]
-            suits = (
-                method.targets is Targets.BINARY
-                and np.isin(values[~np.isnan(values)], (0, 1)).all()
-            )
+            binary = {*values[~np.isnan(values)].tolist()} <= {0, 1}
+            suits = method.targets is Targets.BINARY and binary
             found, fix = "is numeric", "Make it a category, or use 'pmm'"
         else:
             suits = method.targets is Targets.CATEGORICAL or (

@@ -70,9 +70,11 @@ def start_chains(
         elif pool.size:
             draws[column.name] = sample_values(pool, cells, stream).reshape(m, -1)
         elif column.is_factor:
-            draws[column.name].flat = stream.sample(max(len(column.levels), 1), cells, replace=True)
+            draws[column.name].flat[:] = stream.sample(
+                max(len(column.levels), 1), cells, replace=True
+            )
         else:
-            draws[column.name].flat = stream.normal(cells)
+            draws[column.name].flat[:] = stream.normal(cells)
     history = np.empty((0, m, len(where)))
     return Chains(draws, history, history)
 

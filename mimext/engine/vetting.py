@@ -54,7 +54,7 @@ class _Vetting:
         self.method, self.matrix = dict(settings.method), settings.predictor_matrix.copy()
         self.reserves: BoolArray | None = settings.reserves
         self.block_of = {n: block for block, names in settings.blocks.items() for n in names}
-        self.predicts = self.matrix.any(axis=0).tolist()
+        self.predicts: list[bool] = np.count_nonzero(self.matrix, axis=0).astype(bool).tolist()
         # R screens only if there are as many blocks as columns.
         self.r_screens = len(settings.blocks) == len(table.columns)
         self.values = np.array(table.values)
@@ -168,7 +168,7 @@ class _Vetting:
 
     def check_pairs(self) -> None:
         """Of two columns that are all but the same, R removes the less observed."""
-        predicts = self.matrix.any(axis=0).nonzero()[0]
+        predicts = np.abs(self.matrix).sum(axis=0).nonzero()[0]
         order = predicts[np.argsort(-self.counts[predicts], kind="stable")]
         correlations = pairwise_correlations(self.values, self.means, order)
         laters, earliers = (np.abs(correlations) >= self.thresholds.threshold).nonzero()

@@ -81,11 +81,11 @@ class ModelVisit:
                 "that are not ignored and whose predictors are complete."
             )
         means, cross = moments_without(
-            design.values, design.shift, design.totals, self._members, observed, others
+            design.matrix, design.shift, design.totals, self._members, observed, others
         )
         return Task(
             variable.column,
-            design.values,
+            design.matrix,
             design.names,
             self.predictors,
             variable.place,
@@ -141,7 +141,7 @@ class ModelVisit:
     def _draw_around_holes(self, stream: RStream, policy: Policy) -> FloatArray:
         """A row with an unfilled predictor cannot be learnt from, nor filled."""
         name, design = self.variable.column.name, self.design
-        complete = ~np.isnan(design.values[self.predictors]).any(axis=0)
+        complete = np.isnan(design.matrix[self.predictors]).sum(axis=0) == 0
         fillable = complete[self.wanted]
         if not fillable.all():
             blocked = self.wanted[~fillable]

@@ -19,15 +19,15 @@ def decode(
 
     `encoded` is the original, encoded.
     """
-    dtype = original.dtype
+    dtype: Any = original.dtype
     if dtype.kind == "f":
         return pd.Series(draws).astype(dtype).array
     if not column.is_numeric:
         codes = np.where(np.isnan(draws), -1, draws).astype(np.int64)
         if isinstance(dtype, pd.CategoricalDtype):
             return pd.Categorical.from_codes(codes, dtype=dtype)
-        levels = [False, True] if column.kind is Kind.LOGICAL else list(column.levels)
-        nullable = "boolean" if dtype == np.bool_ and (codes < 0).any() else dtype
+        levels: Any = [False, True] if column.kind is Kind.LOGICAL else list(column.levels)
+        nullable: Any = "boolean" if dtype == np.bool_ and (codes < 0).any() else dtype
         return pd.array(levels, dtype=nullable).take(codes, allow_fill=True)
     # A donor's own value comes back exactly, even where a float could not hold it.
     order = np.argsort(encoded)
@@ -40,10 +40,8 @@ def decode(
         return _whole_if_possible(draws, dtype)
     if dtype != np.object_:
         return pd.array(draws, dtype="Float64")
-    return pd.array(
-        [*map(Decimal, draws.astype(str))] if content_of(original) == "decimal" else draws,
-        dtype=object,
-    )
+    objects = [*map(Decimal, draws.astype(str))] if content_of(original) == "decimal" else draws
+    return pd.Series(objects, dtype=object).array
 
 
 def _whole_if_possible(draws: FloatArray, dtype: Any) -> Any:

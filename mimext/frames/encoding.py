@@ -47,7 +47,7 @@ def encode_column(name: str, series: "pd.Series[Any]") -> tuple[Column, FloatArr
     if isinstance(dtype, pd.CategoricalDtype):
         kind = Kind.ORDERED if dtype.ordered else Kind.FACTOR
         levels = level_labels(name, dtype.categories)
-        return Column(name, kind, levels), _codes(series.array.codes)  # type: ignore[attr-defined]
+        return Column(name, kind, levels), _codes(series.array.codes)
     content = content_of(series)
     if content == "boolean":
         return Column(name, Kind.LOGICAL, ("FALSE", "TRUE")), _floats(series)

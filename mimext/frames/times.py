@@ -25,7 +25,7 @@ def time_column(name: str, series: "pd.Series[Any]", content: str) -> Column:
 def encode_times(column: Column, series: "pd.Series[Any]") -> FloatArray:
     try:
         if column.time == "period":
-            return np.where(series.isna(), np.nan, pd.PeriodIndex(series).asi8)  # type: ignore[attr-defined]
+            return np.where(series.isna(), np.nan, pd.PeriodIndex(series).asi8)
         if column.time == "time":
             series = series.map(lambda time: time.isoformat(), na_action="ignore")
         if column.time in _INSTANTS:
@@ -44,8 +44,8 @@ def decode_times(original: "pd.Series[Any]", column: Column, numbers: FloatArray
     microseconds = 1e6 * (numbers.round() * _DAY if column.in_days else numbers)
     if column.time == "period":
         ordinals = np.where(np.isnan(numbers), np.iinfo(np.int64).min, numbers.round())
-        freq = pd.PeriodIndex(original).freq
-        times: Any = pd.PeriodIndex.from_ordinals(ordinals.astype(np.int64), freq=freq)  # type: ignore[attr-defined]
+        freq: Any = pd.PeriodIndex(original).freq
+        times: Any = pd.PeriodIndex.from_ordinals(ordinals.astype(np.int64), freq=freq)
     elif column.time == "time":
         times = _instants(microseconds.clip(0, _DAY * 1e6 - 1)).time
     elif column.time == "date":

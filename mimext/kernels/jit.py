@@ -38,7 +38,7 @@ def kernel(function: Function) -> Function:
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return cast(Function, numba.njit(cache=bool(_CACHE_FOLDER), **_OPTIONS)(function))
+        return numba.njit(cache=bool(_CACHE_FOLDER), **_OPTIONS)(function)
     finally:
         config.CACHE_DIR = users_folder
 

@@ -45,11 +45,13 @@ def _emit_whole_vectors(context: Any, builder: Any, signature: Any, args: Any) -
     return builder.extract_element(total, ir.IntType(32)(0))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _whole_vectors(_: Any, a: Any, a_shift: Any, b: Any, b_shift: Any, count: Any) -> Any:
+def _type_whole_vectors(_: Any, a: Any, a_shift: Any, b: Any, b_shift: Any, count: Any) -> Any:
     if any(array.layout != "C" or array.dtype != types.float64 for array in (a, b)):
         return None
     return types.float64(a, types.float64, b, types.float64, types.intp), _emit_whole_vectors
+
+
+_whole_vectors: Any = intrinsic(_type_whole_vectors)
 
 
 @subkernel

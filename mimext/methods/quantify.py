@@ -20,7 +20,7 @@ from mimext.methods.task import Task
 def with_canonical_scores(task: Task) -> Task:
     """The task with the target's scores in place of its level codes."""
     k, n = task.predictors.size, task.observed.size
-    counts = np.bincount(task.y_observed.astype(np.int64))
+    counts = np.bincount(task.y_observed.astype(np.int64)).astype(np.float64)
     levels = np.flatnonzero(counts)
     if k == 0 or levels.size < 2 or n <= k:
         return task

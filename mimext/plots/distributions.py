@@ -48,8 +48,8 @@ def xyplot(imp: Mids, x: Any, y: Any, imputation: int | None = None, ax: Any = N
             points[place] += jitter(points[place].shape, seed=place)
     imputed = np.union1d(*(imp.settings.where[name] for name in names))
     ax = panels(1, ax, size=(5.0, 4.0))[0]
-    _points(ax, *thinned(np.delete(points[:, 0], imputed, axis=1)), OBSERVED)
-    _points(ax, *thinned(points[:, :, imputed].reshape(2, -1)), IMPUTED)
+    _points(ax, thinned(np.delete(points[:, 0], imputed, axis=1)), OBSERVED)
+    _points(ax, thinned(points[:, :, imputed].reshape(2, -1)), IMPUTED)
     across.label(ax.xaxis)
     up.label(ax.yaxis)
     add_legend(ax)
@@ -95,7 +95,7 @@ def _strips(ax: Any, values: Values) -> None:
     for number, (group, colour) in enumerate(_groups(values)):
         shown = thinned(group)
         across, up = jitter((2, shown.size), seed=number)
-        _points(ax, number + across, shown + up * bool(values.column.levels), colour)
+        _points(ax, np.array([number + across, shown + up * bool(values.column.levels)]), colour)
     _label_imputations(ax, values)
 
 
@@ -114,7 +114,8 @@ def _boxes(ax: Any, values: Values) -> None:
     _label_imputations(ax, values)
 
 
-def _points(ax: Any, x: FloatArray, y: FloatArray, colour: str) -> None:
+def _points(ax: Any, points: FloatArray, colour: str) -> None:
+    x, y = points
     ax.scatter(x, y, s=12, color=colour, alpha=0.7 if x.size < 200 else 0.3, linewidths=0)
 
 
