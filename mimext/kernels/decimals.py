@@ -35,7 +35,7 @@ _SMALL_POWERS = (1.0, 1e1, 1e2, 1e3, 1e4)  # dividing by these, rounding twice c
 
 @subkernel
 def _extended(whole: np.uint64) -> Extended:
-    shift = leading_zeros(whole)
+    shift: np.uint64 = leading_zeros(whole)  # type: ignore[call-arg]
     return whole << shift, -int(np.int64(shift))
 
 

@@ -39,6 +39,7 @@ SAME = {
     "details": "# Exported: 2020-01-01, by, hand\nRows,4\n" + CLEAN,
     "names of groups": "Person,Health,\n" + CLEAN,
     "blank lines": "\n" + CLEAN.replace("mild\n", "mild\n\n  \n") + "\n,,\n,,\n",
+    "blank row": CLEAN.replace("NA", "").replace("41,", ",,\n41,"),
     "empty for missing": CLEAN.replace("NA", ""),
     "a point for missing": CLEAN.replace("NA", "."),
     "SPSS's space for missing": CLEAN.replace("NA", " "),
@@ -61,7 +62,6 @@ def test_same_as_the_clean_file(read, form):
 @pytest.mark.parametrize(
     ("content", "warning"),
     [
-        (CLEAN.replace("41,", ",,\n41,"), "only separators, in line 4"),
         (CLEAN + "\nDraft\n", "'Draft' in line 7"),
         (CLEAN + "Source: the registry,,\n", "notes below"),
     ],
@@ -107,6 +107,15 @@ def test_unusual_names_are_names(read, header):
 def test_rows_with_nothing_observed_are_kept(read):
     data = read("id,x,y\nA1,1,2\nNA,NA,NA\nA3,,\nA4,3,4\nA5,,\n")
     assert data.x.isna().tolist() == [False, True, True, False, True]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_empty_cells_are_a_case_where_no_column_is_complete(tmp_path, suffix):
+    data = pd.DataFrame({"x": [1, None, None, 4], "y": [None, 2, None, 5]}, index=[1, 2, 3, 4])
+    write = data.to_csv if suffix == ".csv" else data.to_excel
+    write(path := tmp_path / f"table{suffix}", index=False)
+    with pytest.warns(mx.MimextWarning, match="Line 4 has only empty cells"):
+        pd.testing.assert_frame_equal(mx.read_table(path), data)
 
 
 def test_lines_are_counted_past_a_cell_with_a_line_break(read):

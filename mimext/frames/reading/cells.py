@@ -41,16 +41,21 @@ class Cells:
     def blank(self) -> bool:
         return not self._content.strip(b"\0 ")
 
-    def texts(self, rows: IntArray | None = None) -> list[str]:
-        """All cells, or those in some ascending rows."""
-        content: bytes | bytearray = self._content
-        if rows is not None and rows.size < len(self):
-            chosen = np.zeros(len(self), bool)
-            chosen[rows] = True
-            content = np.frombuffer(content, np.uint8)[
-                chosen.repeat(np.diff(self._bounds))
-            ].tobytes()
-        return content.decode().split("\0")[:-1]
+    @property
+    def has_empty(self) -> bool:
+        return bool((np.diff(self._bounds) == 1).any())
+
+    def take(self, rows: IntArray) -> Self:
+        """The cells in some ascending rows."""
+        if rows.size == len(self):
+            return self
+        chosen = np.zeros(len(self), bool)
+        chosen[rows] = True
+        text = np.frombuffer(self._content, np.uint8)
+        return type(self)(bytearray(text[chosen.repeat(np.diff(self._bounds))].data))
+
+    def texts(self) -> list[str]:
+        return self._content.decode().split("\0")[:-1]
 
     def numbers(self) -> tuple[FloatArray, NDArray[np.uint8]]:
         """Each cell's value, with either decimal mark, and its looks. NaN and 0 for no number."""

@@ -67,10 +67,12 @@ def grid_of(rows: Iterable[Row], layout: Layout, padded: bool = False) -> Grid:
     if padded:
         header = header + [""] * (_used_width(head) - len(header))
     rows = dropwhile(lambda row: row[0] < (layout.first_row or 0), chain(head, rows))
-    body = _body(rows, header, padded, find_end=last is None)
-    lines, columns = _columns(body, len(header))
+    gaps: list[int] = []
+    lines, columns = _columns(_body(rows, header, padded, last is None, gaps), len(header))
     if not lines:
         raise InputError(f"The file has column names in line {line}, but no rows below them.")
+    if gaps:
+        lines, columns = _without_gaps(lines, columns, gaps)
     grid = _named(line, [tidy(name) for name in header], columns, lines)
     if last is None:
         _refuse_totals(grid)
@@ -137,34 +139,55 @@ def _distinct(texts: Sequence[str]) -> bool:
     return len(set(texts) - {""}) == len(texts)
 
 
-def _body(rows: Iterable[Row], header: list[str], padded: bool, find_end: bool) -> Iterator[Row]:
-    """The rows of data, each as wide as the header."""
+def _body(
+    rows: Iterable[Row], header: list[str], padded: bool, find_end: bool, gaps: list[int]
+) -> Iterator[Row]:
+    """The rows of data, each as wide as the header. `gaps` gets the lines of empty cells."""
     width = len(header)
     named = max(_filled(header), default=0) + 1
     first = _filled(header)[0] if padded and named > 1 else 0
+    needed = 0 if padded else named
     waiting: list[Row] = []  # rows with one cell at most, which at the end may be notes
-    gaps = []
     for row in rows:
         cells = row[1]
         if len(cells) != width or not cells[-1].strip():
             if not "".join(cells[first + (named > 1) :]).strip():
                 waiting.append(row)
                 continue
-            row = _fitted(row, width, 0 if padded else named)
-        if waiting:
-            gaps += [line for line, held in waiting if len(held) > 1 and not _filled(held)]
-            yield from (_fitted(r, width, 0 if padded else named) for r in waiting if _filled(r[1]))
-            waiting.clear()
+            row = _fitted(row, width, needed)
+        for held in waiting:
+            if _filled(held[1]):
+                yield _fitted(held, width, needed)
+            elif padded or len(held[1]) > 1:
+                gaps.append(held[0])
+                yield held[0], [""] * width
+        waiting.clear()
         if cells != header:  # files that were joined repeat it
             yield row
-    for row in _without_notes(waiting) if find_end else waiting:
-        if _filled(row[1]):
-            yield _fitted(row, width, 0 if padded else named)
-    if gaps and not padded:
+    gaps += [line for line, cells in waiting if len(cells) > 1 and not _filled(cells)]
+    last_rows = _without_notes(waiting) if find_end else waiting
+    yield from (_fitted(row, width, needed) for row in last_rows if _filled(row[1]))
+
+
+def _without_gaps(
+    lines: Sequence[int], columns: list[Cells], gaps: list[int]
+) -> tuple[Sequence[int], list[Cells]]:
+    """Empty cells make a blank row, unless every column has them elsewhere for missing values."""
+    rows = np.flatnonzero(~np.isin(lines, gaps))
+    others = [cells.take(rows) for cells in columns]
+    if not all(cells.blank or cells.has_empty for cells in others):
+        return np.take(lines, rows).tolist(), others
+    if within := [line for line in gaps if line < lines[-1]]:
         warn(
-            f"Skipped rows that hold only separators, in line {listed(gaps)}. R would keep them as "
-            "cases with every value missing. To do so, write NA in them."
+            f"Line {listed(within)} has only empty cells, and is read as a case with every value "
+            "missing, as in R. If it is a blank row, delete it."
         )
+    if after := gaps[len(within) :]:
+        warn(
+            f"Skipped the empty cells in line {listed(after)}, at the end. If they are cases with "
+            "every value missing, as R would take them, write NA in them."
+        )
+    return lines, columns
 
 
 def _without_notes(last_rows: list[Row]) -> list[Row]:
@@ -228,7 +251,7 @@ def _refuse_totals(grid: Grid) -> None:
     last, line = len(grid.lines) - 1, grid.lines[-1]
     for cells in filter(None, [grid.row_names, *grid.columns]):
         label = cells[last].strip()
-        if _TOTAL.fullmatch(label) and cells[last] not in cells.texts(np.arange(last)):
+        if _TOTAL.fullmatch(label) and cells[last] not in cells.texts()[:last]:
             raise InputError(
                 f"Line {line}, with {label!r}, looks like a summary of the rows above it. Leave it "
                 f"out with {option('last_row', line - 1)}, or keep it with "

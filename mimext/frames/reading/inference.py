@@ -86,7 +86,10 @@ class TextColumn:
         texts, missing = self.scan.cells.texts(), self.scan.missing
         if not self.scan.n_words:
             values = np.where(missing, np.nan, self.scan.values)
-            if number_texts(values[~missing]) == self.scan.cells.texts(np.flatnonzero(~missing)):
+            if (
+                number_texts(values[~missing])
+                == self.scan.cells.take(np.flatnonzero(~missing)).texts()
+            ):
                 return whole_if_complete(values)
         return pd.array([text if text and text != "NA" else None for text in texts], dtype="str")
 
@@ -123,7 +126,7 @@ class TextColumn:
             column = scan(Cells.of(bare), choice.missing)
         if column.n_words:
             rows = np.flatnonzero(column.words)
-            words = list(dict.fromkeys(text.strip() for text in column.cells.texts(rows)))
+            words = list(dict.fromkeys(text.strip() for text in column.cells.take(rows).texts()))
             more = f" and {rows.size - 1:,} more such cells ({listed(words)})" * (rows.size > 1)
             raise InputError(
                 f"Column {choice.name!r} holds numbers, but has {words[0]!r} in "

@@ -57,7 +57,7 @@ def scan(cells: Cells, codes: Iterable[str] = ()) -> Scan:
     values, looks = cells.numbers()
     missing = np.zeros(len(cells), bool)
     rows = np.flatnonzero(looks == 0)
-    which, found = pd.factorize(np.array(cells.texts(rows), object))
+    which, found = pd.factorize(np.array(cells.take(rows).texts(), object))
     texts = [text.strip() for text in found]
     marks = MISSING_MARKS.union(codes)
     absent = np.array([text in marks or text.lower() == "nan" for text in texts], bool)
