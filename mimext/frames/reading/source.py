@@ -85,7 +85,7 @@ def _refuse_units(grid: Grid, scans: Sequence[Scan]) -> None:
     headed = [
         s.cells[0] for s in scans if s.words[0] and s.looks.any() and not s.words[first:].any()
     ]
-    if len(set(headed)) > 1:
+    if len(headed) > 1:
         raise InputError(
             f"Line {grid.lines[0]} has {listed(headed)} above columns of numbers. If these are "
             f"units or labels, give {option('first_row', grid.lines[first])}. If they mean "
