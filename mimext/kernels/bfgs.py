@@ -94,36 +94,18 @@ def _choose_direction(
 
 
 @subkernel
-def _backtrack(
-    problem: Problem,
-    point: FloatArray,
-    direction: FloatArray,
-    loss: float,
-    slope: float,
-    trial: FloatArray,
-) -> tuple[float, float]:
-    """The first step that lowers the loss enough, or 0, and the loss at that `trial` point."""
-    step = 1.0
-    while True:
-        moved = False
-        for j in range(point.size):
-            trial[j] = point[j] + step * direction[j]
-            moved |= _YARDSTICK + trial[j] != _YARDSTICK + point[j]
-        if not moved:
-            return 0.0, loss
-        ceiling = loss + slope * step * _SUFFICIENT_SHARE
-        found = loss_at(problem, trial, step, ceiling)
-        if found <= ceiling:
-            return step, found
-        step *= _SHRINKAGE
+def _moves(point: FloatArray, direction: FloatArray, step: float, trial: FloatArray) -> bool:
+    """Fill in the `trial` point, and answer whether it differs from the present one."""
+    differs = False
+    for j in range(point.size):
+        trial[j] = point[j] + step * direction[j]
+        differs |= _YARDSTICK + trial[j] != _YARDSTICK + point[j]
+    return differs
 
 
 @subkernel
-def _learn(
-    problem: Problem, point: FloatArray, gradient: FloatArray, step: FloatArray, change: FloatArray
-) -> bool:
-    """Update the gradient after `step`, and scale both for the history. False unless convex."""
-    fill_gradient(problem, point, change)
+def _learn(gradient: FloatArray, step: FloatArray, change: FloatArray) -> bool:
+    """Take the new gradient from `change`, and make a pair for the history. False unless convex."""
     for j in range(gradient.size):
         gradient[j], change[j] = change[j], change[j] - gradient[j]
     curvature = shifted_dot(step, 0.0, change, 0.0)
@@ -151,7 +133,10 @@ def _search(
     low_enough: float,
     relative_gain: float,
 ) -> bool:
-    """Go on for some `turns` from the state in `progress`. Returns whether the search is over."""
+    """Go on for some `turns` from the state in `progress`. Returns whether the search is over.
+
+    The line search stays in here, since each level of calls compiles the losses once more.
+    """
     s, size = space.shape[0] // 3, point.size
     cuts, spare = np.empty(size - s * x.shape[0] + 3), np.empty((2, BLOCK))
     problem = Problem(kind, x, y, weights, space[:s], space[s : 2 * s], space[2 * s :], cuts, spare)
@@ -167,19 +152,22 @@ def _search(
         turns -= 1
         _choose_direction(gradient, scales, history, remembered, shares, direction)
         slope = shifted_dot(direction, 0.0, gradient, 0.0)
-        step, before = 0.0, loss
-        if -math.inf < slope < 0:
-            aim(x, direction, problem.moves)
-            step, loss = _backtrack(problem, point, direction, loss, slope, trial)
-        if step:
-            take_step(problem, step)
-            for j in range(size):
-                point[j], history[0, remembered, j] = trial[j], step * direction[j]
+        step, before = 1.0 if -math.inf < slope < 0 else 0.0, loss
+        aim(x, direction, problem.moves)
+        while step and _moves(point, direction, step, trial):
+            ceiling = before + slope * step * _SUFFICIENT_SHARE
+            found = loss_at(problem, trial, step, ceiling)
+            if found <= ceiling:
+                loss = found
+                take_step(problem, step)
+                for j in range(size):
+                    point[j], history[0, remembered, j] = trial[j], step * direction[j]
+                break
+            step *= _SHRINKAGE
         if loss > low_enough and before - loss > relative_gain * (before + relative_gain):
             iteration += 1
-            convex = _learn(
-                problem, point, gradient, history[0, remembered], history[1, remembered]
-            )
+            fill_gradient(problem, point, history[1, remembered])
+            convex = _learn(gradient, history[0, remembered], history[1, remembered])
             remembered = remembered + 1 if convex and remembered < 2 * size else 0
         else:  # one more try, straight downhill by the last gradient
             over, remembered = remembered == 0, 0

@@ -31,7 +31,7 @@ _WHOLE_VECTORS = 32  # rows of no weight fill up the last vector, as a scalar re
 class Sample:
     """Rows to fit. `y` holds classes, which are places in `levels`."""
 
-    x: FloatArray  # (1 + k + 1, n): ones, the predictors, and a row of working space
+    x: FloatArray  # (1 + k, n): ones, then the predictors
     y: FloatArray
     weights: FloatArray
     levels: IntArray  # the code of each class
@@ -80,13 +80,13 @@ def _describing_rows(task: Task) -> IntArray:
 def _sample(task: Task, rows: IntArray, levels: IntArray, n_pseudo: int) -> Sample:
     n, used = rows.size, rows.size + n_pseudo
     width = used + -used % _WHOLE_VECTORS
-    x, y, weights = np.empty((task.predictors.size + 2, width)), np.empty(width), np.zeros(width)
+    x, y, weights = np.empty((task.predictors.size + 1, width)), np.empty(width), np.zeros(width)
     gather(task.design, task.predictors, rows, x)
     codes = task.design[task.target].take(rows).astype(np.int64)
     class_of = np.zeros(_n_levels(task))
     class_of[levels] = np.arange(levels.size)
     x[0], y[:n], weights[:n] = 1.0, class_of.take(codes), 1.0
-    x[1:-1, used:], y[used:] = x[1:-1, :1], y[0]
+    x[:, used:], y[used:] = x[:, :1], y[0]
     counts = np.bincount(codes, minlength=class_of.size)[levels]
     return Sample(x, y, weights, levels, counts, n_pseudo > 0)
 

@@ -52,8 +52,7 @@ def multinomial_model(task: Task, sample: Sample, iterations: int) -> Model:
     start = np.zeros(n_scores * (task.predictors.size + 1))
     scales = np.full(start.size, 1.0 if task.predictors.size else 2.0)
     kind, stopping = MULTINOMIAL if n_scores > 1 else TWO_CLASSES, Stopping(iterations, 1e-4, 1e-8)
-    x = sample.x[:-1]
-    descent = minimise(kind, x, sample.y, sample.weights, n_scores, start, scales, stopping)
+    descent = minimise(kind, sample.x, sample.y, sample.weights, n_scores, start, scales, stopping)
     return _Whitened(task, sample, ordinal=False).vetted(descent)
 
 
@@ -69,8 +68,8 @@ def ordinal_model(task: Task, sample: Sample) -> Model | None:
     cuts = np.log(ranks / (n_classes - ranks))
     intercept = halves.line[-1] - slopes @ halves.means[:-1] + cuts[middle - 1] - cuts[0]
     start = np.concatenate(([intercept], slopes, np.log(cuts[1:] - cuts[:-1])))
-    x, scales = sample.x[:-1], np.ones(start.size)
-    descent = minimise(ORDINAL, x, sample.y, sample.weights, 1, start, scales, _AS_POLR)
+    scales = np.ones(start.size)
+    descent = minimise(ORDINAL, sample.x, sample.y, sample.weights, 1, start, scales, _AS_POLR)
     if not math.isfinite(descent.loss):
         return None
     return _Whitened(task, sample, ordinal=True).vetted(descent)
@@ -130,7 +129,7 @@ class _Whitened:
 
     def descend(self, start: FloatArray) -> Descent:
         kind, sample = ORDINAL if self.ordinal else MULTINOMIAL, self.sample
-        x = self._predictors(sample.x[1:-1])
+        x = self._predictors(sample.x[1:])
         return minimise(
             kind, x, sample.y, sample.weights, self.n_scores, start, self.scales, _TO_THE_END
         )

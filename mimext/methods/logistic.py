@@ -7,7 +7,7 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.least_squares import draw_line, predict, solve, whiten
-from mimext.kernels.logistic import linearise
+from mimext.kernels.logistic import fill_products, linearise
 from mimext.kernels.moments import moments_of
 from mimext.kernels.rstream import RStream
 from mimext.methods.augmentation import (
@@ -116,7 +116,7 @@ def _tosses_a_coin(task: Task, fit: LogisticFit) -> bool:
     whiten(fit.factor, deviations)
     errors = np.sqrt(1 / fit.total_weight + (deviations**2).sum(axis=1))
     swamped = (errors > _WILD_LOGIT) & (np.abs(fit.logits(task, fit.line)) < _DECISIVE * errors)
-    return bool(swamped.any()) or fit.rank > np.count_nonzero(fit.factor.diagonal())
+    return bool(swamped.any() or fit.rank > np.count_nonzero(fit.factor.diagonal()))
 
 
 def _sound_fit(task: Task, sample: Sample) -> LogisticFit:
@@ -131,31 +131,29 @@ def fit_logistic(sample: Sample, y: FloatArray, cautious: bool = False) -> Logis
 
     A `cautious` fit halves any step that would raise the deviance.
     """
-    x, weights = sample.x, sample.weights
-    members, rows = np.arange(1, len(x)), np.arange(y.size)
-    predictors, residuals = members[:-1], x[-1]
+    x, weights, rows = sample.x, sample.weights, np.arange(y.size)
+    members = np.arange(1, len(x) + 1) % len(x)  # the ones hold the target's place
     logits = (2 * y - 1) * np.log(2 * weights + 1)
-    working, deviances = linearise(logits, y, weights, residuals)
-    residuals += logits  # so that the first step leads from a line of zeros
-    line, origin = np.zeros(members.size), np.zeros(members.size)
-    deviance, lowest = deviances.sum(), math.inf
+    working, pulls, deviance, _ = linearise(logits, y, weights)
+    pulls += working * logits  # so that the first step leads from a line of zeros
+    line, origin, lowest = np.zeros(len(x)), np.zeros(len(x)), math.inf
     for iteration in range(_MOST_ITERATIONS):
         means, cross = moments_of(x, members, rows, working)
+        fill_products(x, means, pulls, cross)
         step, factor, _, step_rank = solve(cross)
-        step[-1] = means[-1]
+        total_weight, before = working.sum(), deviance
+        step[-1] = pulls.sum() / total_weight
         line[-1] += line[:-1] @ (means - origin)[:-1]
-        origin, step_weights, before = means, working, deviance
         if not iteration:
             rank = step_rank
         for _ in range(_MOST_HALVINGS):
             trial = line + step
-            logits = predict(x, predictors, means, trial, rows)
-            working, deviances = linearise(logits, y, weights, residuals)
-            deviance = deviances.sum()
-            if not cautious or deviance <= lowest:
+            logits = predict(x, members[:-1], means, trial, rows)
+            working, pulls, deviance, true_deviance = linearise(logits, y, weights)
+            if not cautious or true_deviance <= lowest:
                 break
             step /= 2
-        line, lowest = trial, min(lowest, deviance)
+        line, origin, lowest = trial, means, min(lowest, true_deviance)
         if converged := abs(deviance - before) < _TOLERANCE * (0.1 + deviance):
             break
-    return LogisticFit(line, means, factor, step_weights.sum(), rank, converged, deviance - lowest)
+    return LogisticFit(line, means, factor, total_weight, rank, converged, true_deviance - lowest)

@@ -132,3 +132,10 @@ def test_match_r_sorts_the_levels_of_an_unordered_polr_target():
     data = masked(mixed_table(), ["group"])
     data["group"] = data.group.cat.rename_categories(["low", "mid", "high"])
     assert_same_as_r(data, method={"group": "polr"}, **SHORT)
+
+
+@pytest.mark.parametrize("seed", [11, 53])
+def test_skewed_predictors_that_put_pseudo_observations_far_on_the_wrong_side(seed):
+    x, z = np.exp(2 * np.random.default_rng(seed).normal(size=(200, 2))).T
+    data = masked(pd.DataFrame({"x": x, "z": z, "y": 1.0 * (x > z)}), ["y"], share=0.3)
+    assert_same_by_default(data, method={"y": "logreg"}, m=20, maxit=1)

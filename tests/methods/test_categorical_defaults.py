@@ -165,3 +165,13 @@ def test_a_huge_model_is_refused():
 def test_bad_options_are_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         impute(masked(mixed_table()), **option)
+
+
+def test_a_fit_that_runs_away_is_reined_in():
+    x, z = np.exp(2 * np.random.default_rng(213).normal(size=(2, 80)))
+    complete = pd.DataFrame({"x": x, "z": z, "y": 1.0 * (x > z + 1)})
+    data = masked(complete, ["y"], share=0.3)
+    imp = impute(data, method="logreg.boot")
+    right = imp.chains.draws["y"] == complete.y[data.y.isna()].to_numpy()
+    assert right.mean(axis=1).min() > 0.85  # the predictors fix y, so a sound fit seldom errs
+    assert topics(imp) == {"runaway-fit"}
