@@ -33,6 +33,7 @@ STEP = np.dtype(
         ("splits", np.int64),
         ("top_gain", np.float64),  # the largest so far, kept in the root's step
         ("n_nodes", np.int64),  # likewise
+        ("depth", np.int64),  # likewise, of the node at which to resume
     ]
 )
 Steps = NDArray[np.void]
@@ -164,14 +165,13 @@ def grow_tree(
     """
     minbucket, minsplit, maxdepth, cp = rules
     spare, tally = np.empty((3, y.size), np.uint32), np.empty((weights.size, 2), np.int64)
-    root, depth, work = path[0, 0], 0, 0
+    root, work = path[0, 0], 0
     if not root["n_nodes"]:
         for i in range(y.size):
             spare[0, i] = i
         root["risk"] = root["bound"] = risk_of(y, spare[0], tally)
         root["stop"], root["n_nodes"] = y.size, 1
-    while path[depth, 0]["visited"]:
-        depth += 1
+    depth = root["depth"]
     price = cp * root["risk"]
     while work < most_work:
         step = path[depth, 0]
@@ -196,6 +196,7 @@ def grow_tree(
             return int(root["n_nodes"])
         step, depth = path[depth, 0], depth + 1
         _enter_child(step, path[depth, 0], path[depth, 1], links[step["node"], CHILD], price)
+    root["depth"] = depth
     return 0
 
 
@@ -211,4 +212,4 @@ def find_donors(
     """Send the observed and wanted `rows` down the tree, and note donors as `group_donors` does."""
     leaves = np.zeros(rows.size, np.uint32)
     descend(design, rows, links, thresholds, leaves, np.empty(BLOCK, np.uint32))
-    group_donors(leaves, np.empty((len(links), 2), np.uint32), members, pools)
+    group_donors(leaves, np.empty((len(links), 2), np.int64), members, pools)

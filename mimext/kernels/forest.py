@@ -3,6 +3,8 @@
 A node is a stretch of `entries`, the places among the observed rows that the sample drew.
 """
 
+from typing import cast
+
 import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
@@ -15,6 +17,8 @@ from mimext.kernels.twister64 import Twister
 
 # Classes (0 for a numeric outcome), mtry, min_node_size, min_bucket, max_depth, draws by mask.
 Rules = tuple[int, int, int, int, int, bool]
+
+_NONE = cast(int, np.int64(-1))  # for a plain -1, Numba would compile its takers a second time
 
 
 @subkernel
@@ -75,9 +79,25 @@ def _partition(entries: Places, slots: Places, cut: int) -> tuple[int, int, int]
 
 
 @subkernel
-def _take(values: Places, entries: Places, taken: Places) -> None:
-    for i in range(entries.size):
-        taken[i] = values[entries[i]]
+def _take(ranks: Places, entries: Places, candidates: Places, taken: Places) -> None:
+    """Copy the entries' ranks. A row's are taken together, as each row is a miss of the cache."""
+    for pair in range((len(taken) + 1) // 2):
+        first, second = 2 * pair, 2 * pair + (2 * pair + 1 < len(taken))
+        a, b, a_taken, b_taken = candidates[first], candidates[second], taken[first], taken[second]
+        for i in range(entries.size):
+            row = entries[i]
+            a_taken[i], b_taken[i] = ranks[row, a], ranks[row, b]
+
+
+@subkernel
+def _place_thresholds(
+    design: FloatArray, rows: IntArray, links: Places, neighbours: Places, thresholds: FloatArray
+) -> None:
+    """Midway between the entries on either side of each cut. In one loop, the reads overlap."""
+    for node in range(len(links)):
+        low = design[links[node, COLUMN], rows[neighbours[node, 0]]]
+        high = design[links[node, COLUMN], rows[neighbours[node, 1]]]
+        thresholds[node] = (low + high) / 2 if (low + high) / 2 < high else low
 
 
 @subkernel
@@ -105,16 +125,16 @@ def grow_trees(
 ) -> None:
     """Grow a tree for each row of `members`, and note its donors as `group_donors` does.
 
-    `rows` lists the observed rows, which `y` and `ranks` describe, and then the wanted ones.
+    `rows` lists the observed rows, as `y` and `ranks` do, and then the wanted ones.
     """
     n_classes, mtry, min_node_size, min_bucket, max_depth, by_mask = rules
     n = y.size
-    twister, columns = np.empty(twister64.WORDS + 1, np.uint64), np.empty(len(ranks), np.uint32)
+    twister, columns = np.empty(twister64.WORDS + 1, np.uint64), np.empty(n_ranks.size, np.uint32)
     entries, leaves = np.empty(n, np.uint32), np.empty(rows.size, np.uint32)
-    moving = np.empty(BLOCK, np.uint32)
-    links, extents = np.empty((2 * n, 2), np.uint32), np.empty((2 * n, 2), np.uint32)
+    moving, neighbours = np.empty(BLOCK, np.uint32), np.empty((2 * n, 2), np.uint32)
+    links, extents = np.empty((2 * n, 2), np.uint32), np.empty((2 * n, 2), np.int64)
     thresholds, outcomes = np.empty(2 * n), np.empty(n)
-    own_ranks, tally = np.empty(n + LANES, np.uint32), np.empty((n_classes, 2), np.uint32)
+    taken, tally = np.empty((mtry, n + LANES), np.uint32), np.empty((n_classes, 2), np.uint32)
     slots, best_slots = np.empty(n + LANES, np.uint32), np.empty(n + LANES, np.uint32)
     bits, scores = np.zeros((n // 64 + 1, 4), np.int64), np.empty(n, np.int64)
     counts, cuts = np.zeros(n, np.uint32), np.zeros((CUT_ROWS, 2 * n + 1))
@@ -127,15 +147,15 @@ def grow_trees(
             node += 1
             if node == next_level:
                 depth, next_level = depth + 1, n_nodes
-            start, size = np.int64(extents[node, START]), np.int64(extents[node, SIZE])
+            start, size = extents[node, START], extents[node, SIZE]
             own, own_y = entries[start : start + size], outcomes[:size]
             _draw_candidates(twister, columns, mtry, by_mask)
-            best, column, cut, total, differ = np.int64(-1), 0, -1, 0.0, False
+            best, column, cut, total, differ = _NONE, 0, _NONE, 0.0, False
             if size > min_node_size and depth < max_depth:
                 total, differ = _gather(y, own, own_y)
+                _take(ranks, own, columns, taken)
             for k in range(mtry if differ else 0):
-                candidate = columns[k]
-                _take(ranks[candidate], own, own_ranks)
+                candidate, own_ranks = columns[k], taken[k]
                 n_slots = assign_slots(own_ranks, size, n_ranks[candidate], bits, slots)
                 if n_classes:
                     square_counts(slots, n_slots, own_y, min_bucket, counts, cuts, own_ranks, tally)
@@ -145,16 +165,16 @@ def grow_trees(
                 if slot >= 0:
                     column, cut, slots, best_slots = predictors[candidate], slot, best_slots, slots
             if cut < 0:
-                links[node, CHILD] = 0
+                links[node, CHILD] = links[node, COLUMN] = 0
+                neighbours[node, 0] = neighbours[node, 1] = 0
                 for i in range(size):
                     leaves[own[i]] = node
                 continue
-            n_left, below, above = _partition(own, best_slots, cut)
-            low, high = design[column, rows[below]], design[column, rows[above]]
-            thresholds[node] = (low + high) / 2 if (low + high) / 2 < high else low
+            n_left, neighbours[node, 0], neighbours[node, 1] = _partition(own, best_slots, cut)
             links[node, CHILD], links[node, COLUMN] = n_nodes, column
             extents[n_nodes, START], extents[n_nodes, SIZE] = start, n_left
             extents[n_nodes + 1, START], extents[n_nodes + 1, SIZE] = start + n_left, size - n_left
             n_nodes += 2
+        _place_thresholds(design, rows, links[:n_nodes], neighbours, thresholds)
         descend(design, rows, links, thresholds, leaves, moving)
         group_donors(leaves, extents[:n_nodes], members[tree], pools[tree])

@@ -91,7 +91,7 @@ def better_cut(
         n_left, n_right = cuts[_N_LEFT, slot], size - cuts[_N_LEFT, slot]
         score = cuts[_LEFT, slot] / n_left + cuts[_RIGHT, slot] / n_right
         admissible = (n_left >= min_bucket) & (n_right >= min_bucket)
-        bits = np.float64(score).view(np.int64) if admissible else -1
+        bits = int(np.float64(score).view(np.int64)) if admissible else -1
         scores[slot] = bits
         highest = bits if bits > highest else highest
     if highest > best:

@@ -48,7 +48,7 @@ def descend(
 
 
 @subkernel
-def group_donors(leaves: Places, extents: Places, members: Places, pools: Places) -> None:
+def group_donors(leaves: Places, extents: IntArray, members: Places, pools: Places) -> None:
     """List the observed rows leaf by leaf in `members`, and each wanted row's stretch in `pools`.
 
     `leaves` has the observed rows first. `extents` is scratch, with a pair for each node.

@@ -4,7 +4,8 @@ Each entry has a rank in its whole column, and is given a slot. Slots are in the
 ranks and equal only where those are, but there are about as few of them as there are entries.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -36,8 +37,7 @@ def rank_rows(x: FloatArray, order: IntArray, ranks: Places, n_ranks: IntArray) 
         n_ranks[j] = rank + 1
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _count_bits(_: Any, word: Any) -> Any:
+def _type_count_bits(_: Any, word: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
@@ -60,10 +60,13 @@ def _emit_count_lower(context: Any, builder: Any, signature: Any, args: Any) -> 
     return context.get_dummy_value()
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _count_lower(_: Any, ranks: Any, slots: Any, size: Any, start: Any) -> Any:
+def _type_count_lower(_: Any, ranks: Any, slots: Any, size: Any, start: Any) -> Any:
     """For the `LANES` entries from `start`, how many of the first `size` ranks are lower."""
     return types.void(ranks, slots, types.intp, types.intp), _emit_count_lower
+
+
+_count_bits = cast(Callable[[int], int], intrinsic(_type_count_bits))
+_count_lower = cast(Callable[[Places, Places, int, int], None], intrinsic(_type_count_lower))
 
 
 @subkernel

@@ -118,7 +118,7 @@ def _outcome(task: Task, y: FloatArray) -> FloatArray:
 
 
 def _ranks(task: Task) -> tuple[Places, IntArray]:
-    """Each predictor's ranks among its distinct observed values, and the number of those."""
+    """Each observed row's ranks among each predictor's distinct values, and how many those are."""
     p, n = task.predictors.size, task.observed.size
     ranks, n_ranks = np.empty((p, n), np.uint32), np.empty(p, np.int64)
 
@@ -127,7 +127,7 @@ def _ranks(task: Task) -> tuple[Places, IntArray]:
         rank_rows(x, x.argsort(), ranks[some], n_ranks[some])
 
     map_threads(rank, *_batches(p, n, task.threads))
-    return ranks, n_ranks
+    return ranks.T.copy(), n_ranks
 
 
 def _batches(count: int, cost_each: int, threads: int) -> tuple[list[slice], int]:
