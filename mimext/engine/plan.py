@@ -11,15 +11,13 @@ from mimext.engine.design import Design
 from mimext.engine.options import Thresholds
 from mimext.engine.screening import Screen
 from mimext.engine.settings import CLUSTER, Settings, is_passive
-from mimext.engine.visits import ModelVisit, PassiveVisit
+from mimext.engine.visits import Agenda, ModelVisit, PassiveVisit, Visit
 from mimext.errors import InputError
 from mimext.methods.registry import build_method
 from mimext.methods.task import Method, Targets
 
 if TYPE_CHECKING:
     from mimext.formulas import Formula
-
-Visit = ModelVisit | PassiveVisit
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,7 @@ class Plan:
     settings: Settings
     design: Design
     visits: tuple[Visit, ...]  # in order; a column may come more than once
+    agenda: Agenda
 
 
 def make_plan(table: Table, settings: Settings, threads: int = 1) -> Plan:
@@ -39,7 +38,9 @@ def make_plan(table: Table, settings: Settings, threads: int = 1) -> Plan:
     ]
     planner = _Planner(table, settings, turns, threads)
     visits = {turn: planner.visit(*turn) for turn in dict.fromkeys(turns)}
-    return Plan(table, settings, planner.design, tuple(visits[turn] for turn in turns))
+    return Plan(
+        table, settings, planner.design, tuple(visits[turn] for turn in turns), planner.agenda
+    )
 
 
 class _Planner:
@@ -48,7 +49,7 @@ class _Planner:
     ) -> None:
         self.table, self.settings, self.threads = table, settings, threads
         self.names = table.names
-        self.order = list(dict.fromkeys(name for _, name in turns))
+        self.agenda = Agenda()
         self.thresholds = Thresholds.among(settings.options)
         matrix = settings.predictor_matrix
         if settings.reserves is not None:
@@ -63,8 +64,9 @@ class _Planner:
         expanded = [
             any(row[j] and row[j] != CLUSTER for row in rows) for j in range(len(self.names))
         ]
+        visited = {name for _, name in turns}
         used = [
-            is_expanded or name in self.order
+            is_expanded or name in visited
             for name, is_expanded in zip(self.names, expanded, strict=True)
         ]
         self.design = Design(table, used, expanded, term_names)
@@ -74,10 +76,8 @@ class _Planner:
             return ()
         from mimext.formulas import parse_formula
 
-        text, values = (
-            self.settings.formulas[block],
-            dict(zip(self.names, self.table.values, strict=True)),
-        )
+        text = self.settings.formulas[block]
+        values = dict(zip(self.names, self.table.values, strict=True))
         formula = parse_formula(text, self.table.columns, values).predicting(name)
         start = max((places.stop for _, places in self.formulas.values()), default=0)
         self.formulas[block, name] = formula, slice(start, start + len(formula.predictor_names))
@@ -85,11 +85,8 @@ class _Planner:
 
     def visit(self, block: str, name: str) -> Visit:
         settings, design = self.settings, self.design
-        variable, method_name, wanted = (
-            design.variables[name],
-            settings.method[block],
-            settings.where[name],
-        )
+        variable, wanted = design.variables[name], settings.where[name]
+        method_name = settings.method[block]
         if is_passive(method_name):
             from mimext.formulas import parse_passive
 
@@ -126,9 +123,9 @@ class _Planner:
             not_observed,
             settings.ignore,
             self.threads,
+            self.agenda,
             terms,
             _cluster(method, method_name, name, roles),
-            [other for other in self.order[self.order.index(name) + 1 :] if other in inputs],
         )
 
     def _rows_to_learn_from(self, name: str) -> tuple[IntArray, IntArray]:

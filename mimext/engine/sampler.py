@@ -8,10 +8,10 @@ import numpy as np
 from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.columns import Table
 from mimext.engine.limits import check_memory
-from mimext.engine.plan import Plan, Visit, make_plan
+from mimext.engine.plan import Plan, make_plan
 from mimext.engine.settings import Settings
 from mimext.engine.vetting import vet
-from mimext.engine.visits import HOLES, ModelVisit
+from mimext.engine.visits import HOLES, ModelVisit, Visit
 from mimext.errors import InputError
 from mimext.kernels.pairwise import describe
 from mimext.kernels.rstream import RStream
@@ -90,7 +90,6 @@ def iterate(
     """Run `maxit` more iterations, in place in `chains.draws`. `on_step` gets the total steps."""
     check_memory(2 * maxit * chains.m * len(plan.table.columns), "The traces", "Lower maxit or m.")
     cells = {v.variable.column.name: _Cells(plan, v, chains) for v in plan.visits}
-    turns = [(visit, cells[visit.variable.column.name]) for visit in plan.visits]
     places = {name: place for place, name in enumerate(plan.table.names)}
     mean, spread = np.full((2, maxit, chains.m, len(places)), np.nan)
     for step in range(maxit):
@@ -99,11 +98,11 @@ def iterate(
             policy.imputation = chain + 1
             for column in cells.values():
                 column.restore(chain)
-            for visit, column in turns:
+            for visit in plan.agenda.through(plan.visits):
                 policy.method = visit.method_name
-                column.update(chain, visit.draw(stream, policy), policy)
+                cells[visit.variable.column.name].update(chain, visit.draw(stream, policy), policy)
                 if on_step:
-                    on_step(maxit * chains.m * len(turns))
+                    on_step(maxit * chains.m * len(plan.visits))
         for name, column in cells.items():
             _, mean[step, :, places[name]], spread[step, :, places[name]] = describe(column.draws)
     spread[:, :, [rows.size < 2 for rows in plan.settings.where.values()]] = np.nan

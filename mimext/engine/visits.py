@@ -1,7 +1,7 @@
 """One column's turn in an iteration: a draw from its model, or a passive calculation."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -57,9 +57,9 @@ class ModelVisit:
     not_observed: IntArray
     ignored: BoolArray | None
     threads: int
+    agenda: "Agenda"
     terms: tuple[slice, Calculation] | None = None  # a formula's design columns
     cluster: str | None = None
-    later: list[str] = field(default_factory=list)  # inputs that are imputed after this column
 
     def __post_init__(self) -> None:
         self._members = np.array([*self.predictors.tolist(), self.variable.place])
@@ -127,14 +127,16 @@ class ModelVisit:
 
         Two such cells would only ever copy each other.
         """
-        if self.later and not self.method.clustered:
+        later = [name for name in self.agenda.still_to_come() if name in self.inputs]
+        if later and not self.method.clustered:
             determining = set(task.predictors[determining_places(task)].tolist())
-            for name in reversed(self.later):
+            for name in later:
                 if determining.isdisjoint(self.inputs[name]):
                     continue
                 shared = np.isin(task.wanted, self.design.variables[name].missing)
                 cause = f"is all but fixed by {name!r}, and {shared.sum()} rows lack both"
                 if shared.any() and task.corrects(STUCK_CHAIN, cause):
+                    self.agenda.bring_forward(name)
                     return name, shared
         return "", np.empty(0, bool)
 
@@ -170,3 +172,30 @@ class ModelVisit:
                 f"{task.wanted.size} wanted cells of column {task.column.name!r}."
             )
         return values
+
+
+Visit = ModelVisit | PassiveVisit
+
+
+class Agenda:
+    """The visits of one pass over the columns."""
+
+    def __init__(self) -> None:
+        self._stack: list[Visit] = []
+
+    def through(self, visits: Sequence[Visit]) -> Iterator[Visit]:
+        self._stack = list(visits[::-1])
+        while self._stack:
+            yield self._stack.pop()
+
+    def still_to_come(self) -> list[str]:
+        """Their columns, the last first."""
+        return [visit.variable.column.name for visit in self._stack]
+
+    def bring_forward(self, name: str) -> None:
+        """Visit a column next, before any other uses its values, which are now out of date."""
+        place = self.still_to_come().index(name)
+        visit = self._stack[place]
+        if isinstance(visit, ModelVisit):  # a calculation must still follow its other inputs
+            del self._stack[place]
+        self._stack.append(visit)

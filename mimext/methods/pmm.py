@@ -107,7 +107,8 @@ def _advise_if_stranded(task: Task, scores: FloatArray, ranked_scores: FloatArra
         values = sign * task.y_observed
         # Values that pile up at their limit show a floor or ceiling, which pmm rightly respects.
         bounded = np.count_nonzero(values == values.max()) >= 3
-        if not bounded and stranded.sum() / scores.size > values.std() / 10:
+        beyond_noise = stranded.mean() > 4 * values.std() / np.sqrt(values.size)
+        if beyond_noise and not bounded and stranded.sum() / scores.size > values.std() / 10:
             task.policy.advise(
                 "no-donors-nearby",
                 task.column.name,

@@ -184,6 +184,14 @@ def test_cells_that_fix_each_other_do_not_keep_their_starting_values(link):
     assert abs(kept.corr(completed.x0)) > 0.999
 
 
+def test_a_column_between_two_twins_keeps_its_relation_to_them():
+    data = normal_table(6000)
+    data["twin"] = data.x0 + normal_table(6000, 1, seed=4).x0 / 100
+    data.loc[:2999, ["x0", "x1", "twin"]] = np.nan
+    filled = corrected(data, method="norm", m=1)[0].complete(1)[:3000]
+    assert filled.x0.corr(filled.x1) == pytest.approx(0.5, abs=0.05)
+
+
 def test_a_constant_with_missing_cells_is_filled():
     imp, _ = corrected(masked(normal_table().assign(x0=7.0)))
     assert (imp.complete(1).x0 == 7).all()
