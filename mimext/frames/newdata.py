@@ -1,17 +1,18 @@
 """New rows for a run that has already learnt from others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from mimext.arrays import FloatArray, IntArray
-from mimext.columns import Kind, Table
+from mimext.columns import Column, Kind, Table
 from mimext.engine.plan import make_plan
 from mimext.engine.sampler import start_chains
 from mimext.engine.settings import (
     CLUSTER,
+    DEFAULT_METHODS,
     MethodChoice,
     Settings,
     is_passive,
@@ -26,6 +27,8 @@ from mimext.frames.mids import Mids
 from mimext.frames.post import as_post
 from mimext.kernels.rstream import RStream
 from mimext.methods.marginal import sample_values
+from mimext.methods.registry import method_class
+from mimext.methods.task import Method, Targets
 from mimext.policy import Fault, Policy
 
 NO_MODEL = Fault(
@@ -94,9 +97,9 @@ def with_new_rows(
     settings = _with_models(imp, wanted, starts, method, policy)
     _tame_starts(imp.table, new, settings, starts, stream, policy)
     _advise_on_one_pass(wanted, maxit, policy)
-    data = _stacked(imp, newdata, new)
+    data = _stacked(imp.source, in_types_of(imp, newdata, new))
     values = tuple(map(np.concatenate, zip(imp.table.values, new.values, strict=True)))
-    table = Table(new.columns, values, [*imp.source.index, *newdata.index])
+    table = Table(new.columns, values, data.index)
     ignored = np.zeros(n, bool) if settings.ignore is None else settings.ignore
     settings = replace(
         settings,
@@ -122,25 +125,27 @@ def _starts_in_r(
     return start_chains(make_plan(new, dry_run), m, stream).draws
 
 
-def _stacked(imp: Mids, newdata: pd.DataFrame, new: Table) -> pd.DataFrame:
-    """Both tables in one, in the run's types as far as they can hold the new values."""
+def in_types_of(imp: Mids, newdata: pd.DataFrame, new: Table) -> pd.DataFrame:
+    """The new rows with the run's columns and categories. Their numbers keep their own types."""
     given, columns = newdata.rename(columns=str), {}
-    for j, (column, values) in enumerate(zip(new.columns, new.values, strict=True)):
-        old = imp.source.iloc[:, j]
+    for j, column in enumerate(new.columns):
+        old, own = imp.source.iloc[:, j], given[column.name]
         if isinstance(old.dtype, pd.CategoricalDtype):
-            gained = column.levels[len(old.cat.categories) :]
-            found = given[column.name].dropna().unique()
-            by_label = dict(zip(level_labels(column.name, found), found, strict=True))
-            old = old.cat.add_categories([by_label[label] for label in gained]) if gained else old
-        own = given[column.name]
-        added = (
-            own.array
-            if own.dtype == old.dtype
-            else decode(old, column, imp.table.values[j], values)
-        )
-        columns[j] = pd.concat([old, pd.Series(added, dtype=added.dtype)], ignore_index=True)
-    index = pd.Index([*imp.source.index, *newdata.index], tupleize_cols=False)
-    return pd.DataFrame(columns).set_axis(imp.source.columns, axis=1).set_axis(index)
+            if gained := column.levels[len(old.cat.categories) :]:
+                found = own.dropna().unique()
+                by_label = dict(zip(level_labels(column.name, found), found, strict=True))
+                old = old.cat.add_categories([by_label[label] for label in gained])
+            fits = False  # equal types may order their categories differently
+        else:
+            fits = own.dtype == old.dtype or {own.dtype.kind, old.dtype.kind} <= {*"fiu"}
+        values = own.array if fits else decode(old, column, imp.table.values[j], new.values[j])
+        columns[j] = pd.Series(values, dtype=own.dtype if fits else values.dtype)
+    return pd.DataFrame(columns).set_axis(imp.source.columns, axis=1).set_axis(newdata.index)
+
+
+def _stacked(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    categories = {label: dtype for label, dtype in new.dtypes.items() if dtype == "category"}
+    return pd.concat([old.astype(categories), new])
 
 
 def _with_models(
@@ -183,7 +188,11 @@ def identifiers(imp: Mids) -> set[str]:
 
 
 def with_methods_for(
-    table: Table, settings: Settings, names: list[str], method: MethodChoice
+    table: Table,
+    settings: Settings,
+    names: list[str],
+    method: MethodChoice,
+    default_method: Sequence[str] = DEFAULT_METHODS,
 ) -> Settings:
     """The settings with a model for each of these columns, which had no cell to fill."""
     blocks, matrix = dict(settings.blocks), settings.predictor_matrix
@@ -196,10 +205,18 @@ def with_methods_for(
     reserves = settings.reserves
     if reserves is not None:
         reserves = np.pad(reserves, ((0, len(matrix) - len(reserves)), (0, 0)))
-    one_cell = {name: np.zeros(name in names, np.int64) for name in table.names}
-    chosen, blots = resolve_methods(table, blocks, one_cell, method)
+    one_cell = {name: np.zeros(int(name in names), np.int64) for name in table.names}
+    chosen, blots = resolve_methods(table, blocks, one_cell, method, default_method)
+    if isinstance(method, str | Method):  # meant for the columns that it suits
+        defaults, _ = resolve_methods(table, blocks, one_cell, None, default_method)
+        for block, name in chosen.items():
+            columns = [table.columns[table.names.index(member)] for member in blocks[block]]
+            if name and not all(_suits(name, column) for column in columns):
+                chosen[block], blots[block] = defaults[block], {}
     added = {block: name for block, name in chosen.items() if name}
-    order = [*settings.visit_sequence, *(b for b in added if b not in settings.visit_sequence)]
+    order = [b for b in settings.visit_sequence if not is_passive(added.get(b, ""))]
+    order = [b for b in added if b not in order and not is_passive(added[b])] + order
+    order += [block for block in added if is_passive(added[block])]
     return replace(
         settings,
         blocks=blocks,
@@ -207,8 +224,17 @@ def with_methods_for(
         predictor_matrix=matrix,
         reserves=reserves,
         visit_sequence=tuple(order),
-        blots=settings.blots | {block: own for block, own in blots.items() if block in added},
+        blots={block: own for block, own in blots.items() if block in added} | settings.blots,
     )
+
+
+def _suits(method: str, column: Column) -> bool:
+    return {
+        Targets.ANY: True,
+        Targets.NUMERIC: column.is_numeric,
+        Targets.BINARY: len(column.levels) == 2,
+        Targets.CATEGORICAL: not column.is_numeric,
+    }[method_class(method).targets]
 
 
 def _tame_starts(

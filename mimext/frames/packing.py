@@ -94,6 +94,11 @@ def _timestamp_parts(time: pd.Timestamp) -> Parts:
     return "timestamp", str(time.to_datetime64()), time.unit, time.tzinfo
 
 
+def _timestamp(utc: str, unit: Any, zone: dt.tzinfo | None) -> pd.Timestamp:
+    time: Any = pd.Timestamp(utc, tz="UTC")
+    return time.as_unit(unit).tz_convert(zone)
+
+
 def _arrow_parts(array: Any) -> Parts:
     arrow = require("pyarrow", "files")
     table, sink = arrow.table([arrow.array(array)], ["values"]), arrow.BufferOutputStream()
@@ -140,7 +145,7 @@ def _masked(values: NDArray[Any], mask: NDArray[np.bool_]) -> Any:
 
 
 def _index(values: Any, name: Any, frequency: str | None) -> Any:
-    index = pd.Index(values, values.dtype, name=name, tupleize_cols=False)
+    index: Any = pd.Index(values, values.dtype, name=name, tupleize_cols=False)
     return type(index)(index, freq=frequency) if frequency else index
 
 
@@ -209,7 +214,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "uuid": UUID,
     "NA": lambda: pd.NA,
     "NaT": lambda: pd.NaT,
-    "timestamp": lambda utc, unit, zone: pd.Timestamp(utc, tz="UTC").as_unit(unit).tz_convert(zone),
+    "timestamp": _timestamp,
     "span": pd.Timedelta,
     "period": lambda ordinal, frequency: pd.Period(ordinal=ordinal, freq=frequency),
     "interval": pd.Interval,

@@ -6,7 +6,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from mimext.arrays import FloatArray
@@ -16,6 +15,7 @@ from mimext.engine.options import check_options
 from mimext.engine.plan import make_plan
 from mimext.engine.sampler import Chains, iterate, start_chains
 from mimext.engine.settings import MethodChoice, Settings, checked_counts
+from mimext.engine.streams import derived_stream
 from mimext.engine.vetting import vet
 from mimext.errors import InputError, require
 from mimext.frames.arguments import resolve_settings, starting_values
@@ -25,7 +25,7 @@ from mimext.frames.mids import Mids
 from mimext.frames.origin import Origin
 from mimext.frames.progress import Progress
 from mimext.frames.reshape import joined_chains
-from mimext.kernels.rstream import RStream, checked_seed, fresh_seed
+from mimext.kernels.rstream import checked_seed, fresh_seed
 from mimext.methods.registry import method_class, method_names, register_method
 from mimext.methods.task import Method, whole_number
 from mimext.policy import Event, Policy
@@ -97,14 +97,6 @@ def parallel_mice(
     return Mids(data, table, settings, chains, tuple(policy.events), seed, unused, _ORIGIN)
 
 
-def derived_stream(seed: int, *key: int) -> RStream:
-    """One of a seed's independent streams. Its whole state is hashed from the seed and the key."""
-    stream = RStream(0)
-    words = stream.state[1:]
-    words[:] = np.random.SeedSequence(seed % 2**32, spawn_key=key).generate_state(words.size)
-    return stream
-
-
 @dataclass(frozen=True)
 class _Job:
     table: Table
@@ -127,7 +119,9 @@ class _CancelledError(Exception):
 
 
 def _locally(job: _Job, m: int, workers: int, bar: Progress) -> list[Outcome]:
-    lock, failures = threading.Lock(), []
+    lock = threading.Lock()
+    outcomes: list[Outcome] = []
+    failures: list[BaseException] = []
 
     def on_step(steps: int) -> None:
         if failures:
@@ -142,7 +136,6 @@ def _locally(job: _Job, m: int, workers: int, bar: Progress) -> list[Outcome]:
             failures.append(error)
 
     # Ctrl-C reaches this thread alone, which must be free to tell the others.
-    outcomes: list[Outcome] = []
     runner = threading.Thread(target=run_all)
     runner.start()
     try:

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mimext.arrays import BoolArray, FloatArray, IntArray
-from mimext.columns import Table
+from mimext.columns import Column, Table
 from mimext.engine.sampler import Chains
 from mimext.engine.settings import Settings
 from mimext.errors import InputError, listed, unknown
 from mimext.frames.arguments import resolve_settings, row_mask
-from mimext.frames.encoding import as_frame, encode, encode_column
+from mimext.frames.encoding import as_frame, encode, encode_column, encode_like
 from mimext.frames.mids import Mids
 from mimext.frames.post import PostFunction
 
@@ -52,7 +53,7 @@ def _rebuilt(
 def assign(imp: Mids, columns: Mapping[str, Any]) -> Mids:
     """With further columns, each a function of a completed table or fixed values.
 
-    A derived cell counts as imputed where it cannot be calculated from the incomplete table.
+    A derived cell counts as imputed unless all imputations and the incomplete table agree on it.
     """
     for name, values in columns.items():
         if name in imp.table.names:
@@ -70,14 +71,14 @@ def _with_column(imp: Mids, name: str, values: Any) -> Mids:
             "with the bins of pd.cut."
         )
     stacked = pd.concat(versions, ignore_index=True)
-    encoded = encode_column(name, stacked)[1].reshape(-1, n)
-    imputed = ~_same(encoded, encoded[0]).all(axis=0)
+    column, encoded = encode_column(name, stacked)
+    encoded = encoded.reshape(-1, n)
+    imputed = np.asarray(~_same(encoded, encoded[0]).all(axis=0))
     if callable(values):
-        imputed |= _needs_imputations(imp, name, values) & ~np.isnan(encoded[0])
+        imputed |= _needs_imputations(imp, values, versions[0], column, encoded[0])
     rows = imputed.nonzero()[0]
     incomplete = _blanked(stacked.iloc[:n], imputed).set_axis(imp.source.index)
     data = imp.source.assign(**{name: incomplete})
-    column = encode_column(name, stacked)[0]
     observed = np.where(imputed, np.nan, encoded[0])
     table = Table((*imp.table.columns, column), (*imp.table.values, observed), data.index)
     settings, last = imp.settings, ((0, 0), (0, 1))
@@ -107,10 +108,14 @@ def _derived(completed: pd.DataFrame, name: str, values: Any) -> "pd.Series[Any]
     return completed.iloc[:, :0].assign(**{name: values})[name]
 
 
-def _needs_imputations(imp: Mids, name: str, function: Any) -> BoolArray:
-    """The rows that a function leaves missing in the incomplete table."""
+def _needs_imputations(
+    imp: Mids, function: Any, first: "pd.Series[Any]", column: Column, encoded: FloatArray
+) -> BoolArray:
+    """The rows in which the incomplete table gives another value than the first imputation."""
     try:
-        return _derived(imp.data, name, function).isna().to_numpy()
+        return ~_same(
+            encode_like(first, column, _derived(imp.data, column.name, function)), encoded
+        )
     except (TypeError, ValueError):  # it was written for complete tables, as `astype(int)` is
         return imp.where.any(axis=1).to_numpy()
 
@@ -193,9 +198,7 @@ def ibind(*runs: Mids) -> Mids:
             raise InputError(
                 f"The runs differ in their {', '.join(differing)}, so cannot be joined."
             )
-    seeds = [run.seed for run in runs if run.seed is not None]
-    shapes = [(run.seed, run.m, run.iteration) for run in runs if run.seed is not None]
-    if len(set(shapes)) < len(seeds):
+    if any(_are_copies(*pair) for pair in combinations(runs, 2)):
         raise InputError(
             "Two runs have the same seed, so their imputations are copies, which would make pooled "
             "standard errors too small. Give each run its own seed."
@@ -209,6 +212,20 @@ def ibind(*runs: Mids) -> Mids:
     ]
     chains = joined_chains([run.chains for run in runs])
     return replace(first, chains=chains, events=tuple(events), seed=None)
+
+
+def _are_copies(a: Mids, b: Mids) -> bool:
+    """With few cells to fill, draws may agree by chance, so the streams must agree too."""
+    ends = [
+        None if run.last_seed_value is None else run.last_seed_value.tobytes() for run in (a, b)
+    ]
+    return (
+        ends[0] is not None
+        and ends[0] == ends[1]
+        and all(
+            _same(draws[0], b.chains.draws[name][0]).all() for name, draws in a.chains.draws.items()
+        )
+    )
 
 
 def _differences(a: Mids, b: Mids) -> list[str]:

@@ -17,6 +17,7 @@ _RECORDED = {
 }
 
 
+MICE_VERSION = "3.19.0"  # whose numbers and layout mimext follows
 CAVEATS = "mimext.caveats"  # an attribute of the calls that mimext writes
 _IRREGULAR = {"nnet.MaxNWts": "nnet_max_nwts", "polr.to.loggedEvents": "polr_to_logged_events"}
 
@@ -37,6 +38,10 @@ def read_call(call: RValue, methods: Iterable[str], version: str) -> tuple[dict[
     made_by = function_name(last) or ("mice" if "data" in last.names else "an unknown function")
     taken = {o for name in set(methods) & set(method_names()) for o in option_names(name)}
     options, caveats = {}, list(call.attribute(CAVEATS, []))
+    if version != MICE_VERSION:
+        caveats.append(
+            f"It was made by mice {version or 'of no known version'}, not {MICE_VERSION}."
+        )
     if made_by == "mice.mids":
         caveats.append("It was continued by mice.mids, so the first call's options are not known.")
     elif made_by != "mice":

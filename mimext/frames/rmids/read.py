@@ -1,6 +1,7 @@
 """A mids object that R saved, as a `Mids`."""
 
 import re
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.columns import Column, Kind, Table
-from mimext.engine.limits import check_memory
+from mimext.engine.limits import MOST_DESIGN_COLUMNS, check_memory
 from mimext.engine.sampler import Chains
 from mimext.engine.settings import Blocks, Post, Settings, known_name, resolve_blocks
 from mimext.errors import InputError, MimextError, listed, unknown
@@ -44,7 +45,7 @@ def read_mids(path: PathLike, name: str | None = None, *, match_r: bool = False)
     seed might not give these draws.
     """
     true_or_false("match_r", match_r)
-    parts = _mids_in(read_r_object(path), str(path), name).as_dict()
+    parts = _mids_in(_deeply_read(path), str(path), name).as_dict()
     if absent := [part for part in _NEEDED if parts.get(part, _NULL).type == "NULL"]:
         raise InputError(
             f"The mids object in {str(path)!r} lacks {listed(absent)}. It is damaged, or older "
@@ -54,10 +55,20 @@ def read_mids(path: PathLike, name: str | None = None, *, match_r: bool = False)
         return _converted(parts, match_r)
     except MimextError:
         raise
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise InputError(
             f"The parts of the mids object in {str(path)!r} do not fit together ({error})."
         ) from error
+
+
+def _deeply_read(path: PathLike) -> RValue:
+    """Each predictor nests a stored formula one deeper, and the parser recurses."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, 4 * MOST_DESIGN_COLUMNS))
+    try:
+        return read_r_object(path)
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def _mids_in(saved: RValue, path: str, name: str | None) -> RValue:
@@ -111,7 +122,7 @@ def _array(part: RValue) -> FloatArray:
 def _settings(parts: Parts, table: Table) -> Settings:
     members = {block: names.value for block, names in parts["blocks"].as_dict().items()}
     blocks = resolve_blocks(table.names, members)
-    where = _array(parts["where"]).reshape(table.n_rows, len(table.columns)) == 1
+    where = parts["where"].value.reshape(len(table.columns), table.n_rows).T == 1
     methods = parts["method"].as_dict()
     ignore = parts.get("ignore", _NULL).value
     visited = parts["visitSequence"]

@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,20 +21,23 @@ from mimext.frames.mids import Mids
 from mimext.frames.origin import Unrunnable
 from mimext.frames.post import Squeeze
 from mimext.frames.reading.rds import RValue
-from mimext.frames.rmids.call import CAVEATS, r_name
+from mimext.frames.rmids.call import CAVEATS, MICE_VERSION, r_name
 from mimext.frames.rmids.code import NULL, call_of, formula_of, named_list, numbers, option_value
 from mimext.frames.rmids.language import deparse
 from mimext.frames.writing.rds import frame_to_r, strings, write_r_object
 from mimext.kernels.rstream import RStream
 
-_MICE_VERSION = (3, 19, 0)
 _MOST_TERMS = 100  # a formula nests one deeper with each
+_MOST_NUMBERS_AS_TEXT = 10_000
 _DAY = 86_400
 
 
 def write_mids(imp: Mids, path: PathLike) -> None:
     if Path(path).suffix.lower() != ".rds":
         raise InputError(f"For R, save to a name that ends in .rds, not {str(path)!r}.")
+    for column in imp.table.columns:
+        if any("\0" in text for text in (column.name, *column.levels)):
+            raise InputError(f"Column {column.name!r} has a NUL character, which R cannot hold.")
     mids = named_list(_cells(imp) | _settings(imp) | _history(imp))
     with replacing(path) as temporary:
         write_r_object(_classed(mids, "mids"), temporary)
@@ -56,15 +60,23 @@ def _cells(imp: Mids) -> dict[str, RValue]:
     row_names = data.attributes["row.names"]
     automatic = row_names.type == "integer" and np.isnan(row_names.value[0])
     labels = np.arange(1, imp.table.n_rows + 1) if automatic else np.array(row_names.value, object)
-    if row_names.type == "integer":
-        labels = labels.astype(np.int64).astype(str)
+    # mice turns row numbers into text, which is slow to write, and R's functions take either.
+    as_text = row_names.type == "character" or labels.size <= _MOST_NUMBERS_AS_TEXT
+
+    def names_of(rows: Any) -> RValue:
+        if not as_text:
+            return numbers("integer", labels[rows])
+        return strings(
+            label if isinstance(label, str) else f"{label:.0f}" for label in labels[rows]
+        )
+
     frames = {}
     for column, in_r in zip(imp.table.columns, data.value, strict=True):
         vectors = [_vector(draws, column, in_r) for draws in imp.chains.draws[column.name]]
         frame = named_list({str(number): vector for number, vector in enumerate(vectors, 1)})
-        frame.attributes["row.names"] = strings(labels[imp.settings.where[column.name]].tolist())
+        frame.attributes["row.names"] = names_of(imp.settings.where[column.name])
         frames[column.name] = _classed(frame, "data.frame")
-    dimnames = _dimnames([] if automatic else labels.tolist(), names)
+    dimnames = _dimnames(names_of(slice(None)).value if as_text and not automatic else [], names)
     return {
         "data": data,
         "imp": named_list(frames),
@@ -160,7 +172,7 @@ def _history(imp: Mids) -> dict[str, RValue]:
     log = imp.logged_events.drop(columns="kind").astype({"it": float, "im": float})
     log["dep"] = log["dep"].where(log["dep"] != log["out"], "")
     today = (dt.date.today() - dt.date(1970, 1, 1)).days
-    version = RValue("list", [numbers("integer", _MICE_VERSION)])
+    version = RValue("list", [numbers("integer", MICE_VERSION.split("."))])
     return {
         "seed": numbers("logical", np.nan) if imp.seed is None else numbers("double", imp.seed),
         "iteration": numbers("double", imp.iteration),
