@@ -32,10 +32,11 @@ from .methods.registry import method_names as method_names
 from .methods.registry import register_method as register_method
 from .methods.task import Method as Method
 from .methods.task import Task as Task
+from .sklearn import MiceImputer as MiceImputer
 
 __version__: str
-from .frames.helpers.ampute import ampute as ampute
 from . import study as study
+from .frames.helpers.ampute import ampute as ampute
 from .frames.helpers.convergence import convergence as convergence
 from .frames.helpers.hazard import nelsonaalen as nelsonaalen
 from .frames.helpers.missingness import flux as flux

@@ -1,0 +1,168 @@
+"""A method's model, fitted once, that then draws for each row from that row's own random numbers.
+
+In the sampler all rows share a stream, so that one row's draw moves those of the next.
+"""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from mimext.arrays import FloatArray
+from mimext.columns import Column, Kind
+from mimext.kernels.least_squares import predict
+from mimext.kernels.rstream import RStream
+from mimext.methods.augmentation import augmented_sample
+from mimext.methods.category_models import best_model
+from mimext.methods.logistic import fit_logistic
+from mimext.methods.pmm import Pmm
+from mimext.methods.quantify import with_canonical_scores
+from mimext.methods.regression import draw_coefficients, heights, least_squares, on_rows
+from mimext.methods.task import Method, Task
+
+# (predictors (k, rows), two uniforms for each row (2, rows)) -> a value for each row
+Frozen = Callable[[FloatArray, FloatArray], FloatArray]
+
+_LINEAR = {"norm", "norm.nob", "norm.boot", "norm.predict", "lasso.norm", "lasso.select.norm"}
+_CATEGORICAL = {"logreg", "logreg.boot", "polyreg", "polr"}
+_NOISE_DRAWS = 2**14
+
+
+def freeze(name: str, method: Method, task: Task, stream: RStream) -> Frozen:
+    """The model of a screened task, with one draw of its parameters."""
+    if name in _LINEAR or name == "mean":
+        return _linear(method, task, stream)
+    if name in _CATEGORICAL:
+        return _categorical(name, task, stream)
+    if isinstance(method, Pmm):
+        return _matching(method, task, stream)
+    if name == "sample" or (name in ("cart", "rf") and not task.predictors.size):
+        values = task.y_observed
+        return lambda _, uniforms: pick(values, uniforms[0])
+    if hasattr(method, "leaves"):
+        return _in_leaves(method.leaves, task, stream)
+    return _refitting(method, task)
+
+
+def pick(values: FloatArray, uniforms: FloatArray) -> FloatArray:
+    return values[(uniforms * values.size).astype(np.int64)]
+
+
+def _wanting(task: Task, x: FloatArray) -> Task:
+    """The task on a design of its own: the observed rows, and then these to fill."""
+    k, n, members = len(x), task.observed.size, np.append(task.predictors, task.target)
+    design = np.full((k + 1, n + x.shape[1]), task.y_observed[0])
+    design[:, :n], design[:k, n:] = task.design[np.ix_(members, task.observed)], x
+    return replace(
+        task,
+        design=design,
+        names=[task.names[j] for j in members],
+        predictors=np.arange(k),
+        target=k,
+        observed=np.arange(n),
+        wanted=np.arange(n, design.shape[1]),
+    )
+
+
+def _steps(task: Task) -> tuple[FloatArray, FloatArray]:
+    """The centre and then one step along each predictor, shape (k, 1 + k); and their lengths."""
+    centre = task.means[:-1, np.newaxis]
+    spreads = np.sqrt(task.cross.diagonal()[:-1] / task.observed.size)
+    points = np.hstack((centre, centre + np.diag(spreads)))
+    lengths = (points[:, 1:] - centre).diagonal()
+    return points, np.where(lengths > 0, lengths, 1.0)
+
+
+def _heights(x: FloatArray, means: FloatArray, line: FloatArray) -> FloatArray:
+    return predict(x, np.arange(len(x)), means, line, np.arange(x.shape[1]))
+
+
+def _linear(method: Method, task: Task, stream: RStream) -> Frozen:
+    """A line plus noise, read off the method itself: equal streams give equal noise."""
+    points, lengths = _steps(task)
+    at_centre = method(_wanting(task, points[:, :1].repeat(_NOISE_DRAWS, 1)), copy.deepcopy(stream))
+    stepped = method(_wanting(task, points), stream)
+    line = np.append((stepped - at_centre[: stepped.size])[1:] / lengths, 0.0)
+    return lambda x, uniforms: _heights(x, task.means, line) + pick(at_centre, uniforms[0])
+
+
+def _matching(method: Pmm, task: Task, stream: RStream) -> Frozen:
+    task = on_rows(task, method._eligible_rows(task))
+    scored = with_canonical_scores(task) if method.quantify and task.column.is_factor else task
+    fit = least_squares(scored)
+    drawn, _ = draw_coefficients(scored, fit, stream)
+    scores = heights(scored, drawn if method.matchtype == 2 else fit.line, task.observed)
+    order = scores.argsort(kind="stable")
+    scores, values = scores[order], task.y_observed[order]
+    pool = min(int(method.donors), order.size)
+    # The `pool` donors from place i on are the nearest for a score up to `turning[i]`.
+    turning = (scores[:-pool] + scores[pool:]) / 2
+    tie_starts = scores.searchsorted(scores)
+    tie_sizes = scores.searchsorted(scores, "right") - tie_starts
+
+    def draw(x: FloatArray, uniforms: FloatArray) -> FloatArray:
+        own = _heights(x, scored.means, drawn if method.matchtype else fit.line)
+        matched = turning.searchsorted(own) + (uniforms[0] * pool).astype(np.int64)
+        return values[tie_starts[matched] + (uniforms[1] * tie_sizes[matched]).astype(np.int64)]
+
+    return draw
+
+
+def _categorical(name: str, task: Task, stream: RStream) -> Frozen:
+    """The finished fit to mice's augmented sample, among the levels that were observed."""
+    seen, classes = np.unique(task.y_observed, return_inverse=True)
+    if seen.size == 1 or not task.predictors.size:
+        values = task.y_observed
+        return lambda _, uniforms: pick(values, uniforms[0])
+    points, lengths = _steps(task)
+    task = _wanting(task, points)
+    task.design[task.target] = np.append(classes, np.zeros(task.wanted.size))
+    task.column = Column(task.column.name, Kind.ORDERED, tuple(f"{i:04}" for i in range(seen.size)))
+    sample = augmented_sample(task)
+    levels = seen[sample.levels]
+    if name.startswith("logreg"):
+        fit = fit_logistic(sample, sample.y, cautious=True)
+        line = fit.drawn_line(stream)
+        return lambda x, u: levels[1 * (np.log(u[0] / (1 - u[0])) < _heights(x, fit.means, line))]
+    model = best_model(task, sample, ordinal=name == "polr" and seen.size > 2)
+    centre = model.x_wanted[:, :1]  # the fit has a scale of its own, which the steps reveal
+    to_scale = (model.x_wanted[:, 1:] - centre) / lengths
+
+    def draw(x: FloatArray, uniforms: FloatArray) -> FloatArray:
+        chances = replace(model, x_wanted=centre + to_scale @ (x - points[:, :1])).chances()
+        return levels[(uniforms[0] > chances[:-1].cumsum(axis=0)).sum(axis=0)]
+
+    return draw
+
+
+def _in_leaves(
+    leaves: Callable[..., tuple[np.ndarray, np.ndarray]], task: Task, stream: RStream
+) -> Frozen:
+    """Trees are not kept, but the same stream grows the same ones again."""
+    values = task.y_observed
+
+    def draw(x: FloatArray, uniforms: FloatArray) -> FloatArray:
+        members, pools = leaves(_wanting(task, x), copy.deepcopy(stream))
+        starts, sizes = pools.astype(np.int64).transpose(2, 0, 1)
+        passed = sizes.cumsum(axis=0)
+        place = (uniforms[0] * passed[-1]).astype(np.int64)
+        chosen = (place >= passed).sum(axis=0), np.arange(place.size)
+        return values[members[chosen[0], (starts + sizes - passed)[chosen] + place]]
+
+    return draw
+
+
+def _refitting(method: Method, task: Task) -> Frozen:
+    """Any method at all, at the price of a fit for each row."""
+    single = _wanting(task, np.zeros((task.predictors.size, 1)))
+
+    def draw(x: FloatArray, uniforms: FloatArray) -> FloatArray:
+        own = replace(single, design=single.design.copy())
+        values = np.empty(x.shape[1])
+        for row, uniform in enumerate(uniforms[0]):
+            own.design[:-1, -1] = x[:, row]
+            values[row] = method(own, RStream(int(uniform * (2**31 - 1))))[0]
+        return values
+
+    return draw
