@@ -8,6 +8,7 @@ from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.jit import kernel, subkernel
 from mimext.kernels.moments import moments_of
 from mimext.kernels.net_path import MOST_POINTS, Problem, fit_path, r_dot
+from mimext.kernels.short_vectors import WIDTH
 
 _DEGENERATE = 1e-10  # this near to a correlation of 1, or of 0, the last bit decides
 
@@ -182,21 +183,23 @@ def fit_folds(
     Returns the points on the path, and how many of these fits had nothing that varies.
     """
     k, p = members.size, members.size - 1
-    vectors, lists = np.empty((6, k)), np.empty((2, p), np.int64)
+    padded = (k + WIDTH - 1) // WIDTH * WIDTH
+    vectors, lists = np.zeros((7, padded)), np.empty((2, p), np.int64)
     units = np.empty((k + 1, rows.size + 1))
     problem = Problem(
-        vectors[0],
-        vectors[1],
-        np.empty((k, k)),
+        vectors[0][:k],
+        vectors[1][:k],
+        np.zeros((k, padded)),
         units,
-        vectors[2][:p],
-        vectors[3][:p],
+        vectors[2],
+        vectors[3],
         vectors[4][:p],
+        vectors[5][:p],
         lists[0],
         lists[1],
     )
     own_path, lines = np.empty((MOST_POINTS, p)), np.empty((k + 1, MOST_POINTS))
-    values, constant = vectors[5], 0
+    values, constant = vectors[6][:k], 0
     for fold in range(first, stop):
         n = _pool(problem, moments, fold) if moments.size else 0
         if not (n and _standardise_pooled(problem, n)):

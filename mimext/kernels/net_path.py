@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.jit import subkernel
+from mimext.kernels.short_vectors import WIDTH, subtract_multiple
 
 MOST_POINTS = 100
 _FEWEST_POINTS = 5
@@ -18,15 +19,19 @@ _LEAST_GAIN = 1e-5
 
 
 class Problem(NamedTuple):
-    """Room for one fit of p predictors. The target is the last of p + 1 members."""
+    """Room for one fit of p predictors. The target is the last of p + 1 members.
+
+    Some vectors are padded to whole multiples of `WIDTH`.
+    """
 
     means: FloatArray  # (p + 1,)
     spreads: FloatArray  # (p + 1,) with divisor n; 0 for a constant
-    correlations: FloatArray  # (p + 1, p + 1); a row that starts with NaN is yet to be found
+    correlations: FloatArray  # (p + 1, padded); a row that starts with NaN is yet to be found
     units: FloatArray  # (p + 1, rows) the centred members at length 1, to find such rows from
-    gradient: FloatArray  # (p,)
+    gradient: FloatArray  # (padded,)
+    totals: FloatArray  # (padded,)
     slopes: FloatArray  # (p,)
-    before: FloatArray  # (p,) the slopes at the start of an active phase
+    before: FloatArray  # (p,) at the start of an active phase: slopes if listed, else gradients
     active: IntArray  # (p,) predictors in the order in which they first changed
     listed: IntArray  # (p,) 1 for each of those
 
@@ -54,7 +59,7 @@ def _find_correlations(problem: Problem, k: int, n: int) -> None:
     """Most predictors of a wide problem never enter, so a row is found only when needed."""
     row = problem.correlations[k]
     if math.isnan(row[0]):
-        for j in range(row.size):
+        for j in range(problem.means.size):
             row[j] = r_dot(problem.units[j], problem.units[k], n)
         row[k] = 1.0
 
@@ -62,7 +67,9 @@ def _find_correlations(problem: Problem, k: int, n: int) -> None:
 @subkernel
 def _shrunk(value: float, threshold: float, divisor: float) -> float:
     excess = abs(value) - threshold
-    return math.copysign(excess, value) / divisor if excess > 0 else 0.0
+    if divisor > 1:  # the lasso is spared the wait for a division
+        excess /= divisor
+    return math.copysign(excess, value) if excess > 0 else 0.0
 
 
 @subkernel
@@ -83,10 +90,25 @@ def _full_sweep(
             slopes[k] = slope
             explained += change * (2 * gradient[k] - change)
             quiet &= change * change < _QUIET
-            row = problem.correlations[k]
+            if slopes.size >= WIDTH:
+                subtract_multiple(gradient, problem.correlations[k], change)
+                continue
             for j in range(slopes.size):
-                gradient[j] -= row[j] * change
+                gradient[j] -= problem.correlations[k, j] * change
     return quiet, size, explained
+
+
+@subkernel
+def _update_unlisted(problem: Problem, active: IntArray) -> None:
+    """glmnet moves the other gradients once, at the end of a phase, and rounds accordingly."""
+    totals = problem.totals
+    for j in range(totals.size):
+        totals[j] = 0.0
+    for k in active:
+        subtract_multiple(totals, problem.correlations[k], problem.slopes[k] - problem.before[k])
+    for j in range(problem.slopes.size):
+        if not problem.listed[j]:
+            problem.gradient[j] = problem.before[j] + totals[j]
 
 
 @subkernel
@@ -95,8 +117,9 @@ def _active_phase(
 ) -> tuple[float, int]:
     """Sweep the active list until it is quiet. Returns the share explained and all sweeps."""
     gradient, slopes, active = problem.gradient, problem.slopes, problem.active[:size]
-    for k in active:
-        problem.before[k] = slopes[k]
+    for j in range(slopes.size):
+        problem.before[j] = slopes[j] if problem.listed[j] else gradient[j]
+    sparse = WIDTH * size < slopes.size + 2 * WIDTH  # otherwise whole vectors are quicker
     quiet = False
     while not quiet and sweeps <= _MOST_SWEEPS:
         quiet, sweeps = True, sweeps + 1
@@ -107,14 +130,13 @@ def _active_phase(
                 slopes[k] = slope
                 explained += change * (2 * gradient[k] - change)
                 quiet &= change * change < _QUIET
+                if not sparse:
+                    subtract_multiple(gradient, problem.correlations[k], change)
+                    continue
                 for j in active:
                     gradient[j] -= problem.correlations[k, j] * change
-    for j in range(slopes.size):
-        if not problem.listed[j]:
-            total = 0.0
-            for k in active:
-                total += (problem.before[k] - slopes[k]) * problem.correlations[k, j]
-            gradient[j] += total
+    if size < slopes.size:
+        _update_unlisted(problem, active)
     return explained, sweeps
 
 

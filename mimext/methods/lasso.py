@@ -19,9 +19,11 @@ NOTHING_TO_SELECT = Fault(
 )
 SATURATED_SELECTION = Fault(
     "saturated-selection",
-    "fits the observed values exactly and adds no noise",
+    "fits them all but exactly, which gives draws that are noiseless or wild",
     "takes the best selection that leaves half of the degrees of freedom",
 )
+
+_FEWEST_DF = 3  # with fewer, a draw has no finite variance
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,11 @@ class LassoSelectNorm(_Lasso):
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
         n = task.observed.size
         fit = self._cross_validate(task, task.observed, stream)
-        selected = fit.slopes.nonzero()[0]
-        if selected.size >= max(n - 1, 1) and task.corrects(
+        selected, half = fit.slopes.nonzero()[0], (n - 1) // 2
+        saturated = task.predictors.size >= n - 1 and selected.size > max(n - 1 - _FEWEST_DF, half)
+        if saturated and task.corrects(
             SATURATED_SELECTION, f"has {n} observed values and {selected.size} selected predictors"
         ):
-            roomy = np.count_nonzero(fit.path, axis=1) <= (n - 1) // 2
+            roomy = np.count_nonzero(fit.path, axis=1) <= half
             selected = fit.path[np.where(roomy, fit.cvm, np.inf).argmin()].nonzero()[0]
         return Norm()(with_predictors(task, selected), stream)
