@@ -84,14 +84,12 @@ class RowImputer:
             visit, j = self._visits[name], self.training.names.index(name)
             task = self._task(visit, j, without, policy)
             fixing = task.predictors[determining_places(task)] if task.predictors.size else ()
+            order = list(self._visits)
+            later = order[: order.index(name) : -1]
             self._conditionals[name, without] = _Conditional(
                 freeze(visit.method_name, visit.method, task, derived_stream(self.seed, j)),
                 visit.predictors.searchsorted(task.predictors),
-                [
-                    other
-                    for other in visit.later[::-1]
-                    if np.isin(fixing, visit.inputs[other]).any()
-                ],
+                [other for other in later if np.isin(fixing, visit.inputs.get(other, ())).any()],
             )
         return self._conditionals[name, without]
 
@@ -119,7 +117,8 @@ class _FrozenVisit(ModelVisit):
     """A visit to the new rows.
 
     A cell that is drawn without its partner leaves the partner's value stale. Until that is
-    drawn again, no other cell of the row may use it.
+    drawn again, no other cell of the row may use it. The sampler brings the partner's visit
+    forward instead, which here would let one row change the order for all.
     """
 
     def __init__(
