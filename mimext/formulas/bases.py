@@ -46,7 +46,7 @@ def _scale(x: Argument, center: Argument = TRUE, scale: Argument = TRUE) -> Valu
 
     def standardised(data: FloatArray) -> FloatArray:
         data = data - setting(center, float(data.mean()), 0)
-        return data / setting(scale, np.sqrt(data @ data / max(data.size - 1, 1)), 1)
+        return data / setting(scale, float(data @ data / max(data.size - 1, 1)) ** 0.5, 1)
 
     return _on_finite(x, 1, standardised)
 

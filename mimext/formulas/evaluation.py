@@ -38,7 +38,7 @@ class Expression:
                 return single(self._step(values))
         except LimitError:
             raise
-        except InputError as error:
+        except ValueError as error:  # ours, or NumPy's for matrices of different widths
             raise InputError(f"Cannot calculate {self.node.text}: {error}.") from None
 
     def _compiled(self, node: Node) -> _Step:

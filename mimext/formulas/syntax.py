@@ -93,7 +93,7 @@ def _tokens(text: str) -> Iterator[Token]:
         raise _unreadable(text, "it ends too early")
 
 
-class _Resolver(OperatorResolver):
+class _Resolver(OperatorResolver):  # type: ignore[misc]
     @property
     def operators(self) -> list[Operator]:
         return [

@@ -1,5 +1,6 @@
 """Pooled lm, glm and Cox models equal R's."""
 
+import pickle
 import subprocess
 import sys
 
@@ -124,11 +125,36 @@ def test_units_and_origin_of_a_predictor_do_not_matter(fit, moved):
     np.testing.assert_allclose(after, before, 1e-5)
 
 
-@pytest.mark.parametrize("family", ["gaussian(log)", "Gamma", "inverse.gaussian(log)"])
+@pytest.mark.filterwarnings("ignore::mimext.CorrectionWarning")
+@pytest.mark.parametrize(
+    "family", ["gaussian(log)", "Gamma", "Gamma(log)", "quasipoisson", "inverse.gaussian(log)"]
+)
 @pytest.mark.parametrize("unit", [1e-9, 1e9])
 def test_units_of_a_glm_response_do_not_matter(family, unit):
     before, after = (mx.pool(cohort().glm(f"I(b * {u}) ~ a", family)).summary() for u in (1, unit))
     assert after.statistic["a"] == pytest.approx(before.statistic["a"], rel=1e-4)
+
+
+def test_a_glm_that_r_stops_early():
+    formula = "I(b * 1e-9) ~ a"
+    with pytest.warns(mx.CorrectionWarning, match="glm-stops-early"):
+        cohort().glm(formula, "gaussian", link="log")
+    with pytest.warns(mx.RFaultWarning):
+        fits = cohort(match_r=True).glm(formula, "gaussian", link="log")
+    assert_pooled_as_in_r(fits, cohort(match_r=True), f"glm({formula}, gaussian(log))", 1e-6)
+
+
+@pytest.mark.parametrize("formula", ["b ~ a + group", "b ~ 0 + a", "b ~ a + offset(3 * w)"])
+def test_fit_statistics(formula):
+    table = f"summary(each(lm({formula}, weights = w)), type = 'glance')"
+    names = "c('nobs', 'df.residual', 'logLik', 'r.squared', 'adj.r.squared')"
+    r = in_r(cohort(), f"sapply({table}[{names}], as.numeric)")
+    np.testing.assert_allclose(cohort().lm(formula, weights="w").glance(), r, 1e-8)
+
+
+def test_fits_can_go_to_another_process():
+    fits = cohort(2).glm("flag ~ a + b", "binomial")
+    assert mx.D3(pickle.loads(pickle.dumps(fits))) == mx.D3(fits)
 
 
 def test_weights_and_subset_may_be_arrays():

@@ -70,6 +70,7 @@ def test_code_is_not_run(code, tmp_path):
         ("b ~ relevel(grade, 'II')", "unordered"),
         ("b ~ ifelse(a > 0, group, 'p')", "as.character"),
         ("b ~ I(a + c(1, 2))", "list of constants"),
+        ("b ~ I(poly(a, 2) + poly(a, 3))", "Cannot calculate"),
         ("b ~ I(2)", "is a constant"),
         ("b ~ poly(as.numeric(flag), 2)", "distinct values"),
         ("b ~ ns(a, knots = 99)", "between two"),

@@ -5,6 +5,7 @@ from mimext.frames.analysis.fits import Fit, Fits
 from mimext.frames.analysis.foreign import apply
 from mimext.frames.analysis.generalized import glm
 from mimext.frames.analysis.linear import lm
-from mimext.frames.analysis.model import Model, Sample
+from mimext.frames.analysis.model import Model
+from mimext.frames.analysis.sample import Sample
 
 __all__ = ["Fit", "Fits", "Model", "Sample", "apply", "coxph", "glm", "lm"]

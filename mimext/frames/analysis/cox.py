@@ -9,7 +9,8 @@ from mimext.arrays import FloatArray
 from mimext.errors import InputError, listed, unknown, warn
 from mimext.frames.analysis.conditioning import Orthonormal
 from mimext.frames.analysis.fits import Fit, Fits
-from mimext.frames.analysis.model import Model, Sample
+from mimext.frames.analysis.model import Model
+from mimext.frames.analysis.sample import Sample
 
 if TYPE_CHECKING:
     from mimext.frames.mids import Mids
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 _TIES = ("efron", "breslow")
 _MOST_STEPS = 20
 _TOLERANCE = 1e-9
-_SAME_TIME = np.finfo(float).eps ** 0.5  # relative to the mean time
+_SAME_TIME = np.finfo(float).eps ** 0.5
 
 
 def coxph(imp: "Mids", formula: str, ties: str = "efron", **options: Any) -> Fits:
@@ -77,7 +78,9 @@ def _ranks(times: FloatArray) -> tuple[FloatArray, FloatArray]:
     Entry comes just after its time: statsmodels would count a subject at risk at that very time.
     """
     distinct, places = np.unique(times, return_inverse=True)
-    apart = np.diff(distinct) > _SAME_TIME * np.abs(distinct - distinct[0]).mean()
+    # R's scale, unless units or origin would make it tie times that really differ.
+    scale = min(max(np.abs(distinct).mean(), 1), 100 * np.ptp(distinct))
+    apart = np.diff(distinct) > _SAME_TIME * scale
     ranks = np.cumsum([1.0, *apart])[places]
     entry = ranks[0] + 0.5 if len(times) == 2 else np.zeros(times.shape[1])
     if (entry > ranks[-1]).any():

@@ -46,6 +46,12 @@ class Family:
         return self.name not in ("binomial", "poisson")
 
     @property
+    def has_units(self) -> bool:
+        """Whether the response's units decide when an iterative fit seems to have converged."""
+        linear = (self.name, self.link) == ("gaussian", "identity")
+        return self.name in ("gaussian", "inverse.gaussian", "quasipoisson") and not linear
+
+    @property
     def has_likelihood(self) -> bool:
         return self.name == self.distribution
 

@@ -4,6 +4,7 @@ R takes its standard errors from the weights of the last step, so the steps must
 """
 
 import warnings
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,9 @@ from mimext.frames.analysis.conditioning import Orthonormal
 from mimext.frames.analysis.families import Family, family_of
 from mimext.frames.analysis.fits import Fit, Fits
 from mimext.frames.analysis.linear import numeric_response
-from mimext.frames.analysis.model import Model, Sample
+from mimext.frames.analysis.model import Model
+from mimext.frames.analysis.sample import Sample
+from mimext.policy import Fault, Policy
 
 if TYPE_CHECKING:
     from mimext.frames.mids import Mids
@@ -27,24 +30,43 @@ _CERTAIN = 10 * np.finfo(float).eps
 _RANGES = {"binomial": "a factor, logical, or from 0 to 1", "poisson": "zero or more"}
 
 
+STOPS_EARLY = Fault(
+    "glm-stops-early",
+    "takes R's glm, which stops once the deviance changes by less than 1e-9",
+    "goes on until the fit has converged",
+)
+
+
+@dataclass
+class _Log:
+    """What the fits met, to be reported once for all imputations."""
+
+    policy: Policy
+    response: str
+    troubles: dict[str, None] = field(default_factory=dict)
+
+
 def glm(
     imp: "Mids", formula: str, family: Any = "gaussian", link: str | None = None, **options: Any
 ) -> Fits:
     """A GLM on each imputation. The options are `weights`, `subset` and `offset`."""
     chosen = family_of(family, link)
-    troubles: dict[str, None] = {}
-    fit = partial(_fit, family=chosen, troubles=troubles)
-    name = f"glm[{chosen.name}, {chosen.link}]"
-    fits = Model(imp, formula, options).fit_each(name, fit, profiled=chosen.has_likelihood)
-    if troubles:
+    model = Model(imp, formula, options)
+    log = _Log(Policy(imp.settings.match_r), model.formula.left.text)
+    fit = partial(_fit, family=chosen, log=log)
+    fits = model.fit_each(f"glm[{chosen.name}, {chosen.link}]", fit, chosen.has_likelihood)
+    log.policy.issue_warnings()
+    if log.troubles:
         warn(
-            f"In some imputations, {fits.title} {' and '.join(troubles)}. Its estimates and "
+            f"In some imputations, {fits.title} {' and '.join(log.troubles)}. Its estimates and "
             "standard errors may mean little. Merge rare levels, or use fewer terms."
         )
     return fits
 
 
-def _fit(sample: Sample, family: Family, troubles: dict[str, None]) -> Fit:
+def _fit(sample: Sample, family: Family, log: _Log) -> Fit:
+    from statsmodels.genmod.generalized_linear_model import GLM
+
     y, trials = _response(sample, family)
     weights = trials if sample.weights is None else trials * sample.weights
     rows = weights > 0
@@ -57,14 +79,18 @@ def _fit(sample: Sample, family: Family, troubles: dict[str, None]) -> Fit:
         means, estimates, covariance = distribution.fitted(offset), np.empty(0), np.empty((0, 0))
     else:
         start = family.starting_means(y, trials if sample.response.data.ndim > 1 else weights)
-        result = _reweighted_least_squares(design.columns, y, weights, offset, start, family)
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            model = GLM(
+                y, design.columns, distribution, offset, var_weights=weights, hasconst=False
+            )
+            result = _reweighted_least_squares(model, start, family, log)
         means, estimates, covariance = result.mu, result.params, result.normalized_cov_params
         if family.has_dispersion:
             covariance = covariance * (result.model.weights @ result.resid_working**2) / max(df, 1)
         if not result.converged:
-            troubles[f"did not converge in {_MOST_STEPS} steps"] = None
+            log.troubles[f"did not converge in {_MOST_STEPS} steps"] = None
         if family.distribution == "binomial" and (np.minimum(means, 1 - means) < _CERTAIN).any():
-            troubles["separated the outcomes, with fitted probabilities of 0 or 1"] = None
+            log.troubles["separated the outcomes, with fitted probabilities of 0 or 1"] = None
     log_likelihood = _log_likelihood(family, y, means, weights, trials)
     return sample.fit(*design.restored(estimates, covariance), df, log_likelihood=log_likelihood)
 
@@ -93,42 +119,27 @@ def _response(sample: Sample, family: Family) -> tuple[FloatArray, FloatArray]:
     return y, trials
 
 
-def _reweighted_least_squares(
-    x: FloatArray,
-    y: FloatArray,
-    weights: FloatArray,
-    offset: FloatArray,
-    start: FloatArray,
-    family: Family,
-) -> Any:
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    distribution = family.in_statsmodels()
-    distribution.starting_mu = lambda _: start
+def _reweighted_least_squares(model: Any, start: FloatArray, family: Family, log: _Log) -> Any:
+    model.family.starting_mu = lambda _: start
     failure = InputError(
         f"The {family.name} model with the {family.link} link leaves the range of valid means. "
         "Use another link, or fewer terms."
     )
     if family.link == "log" and (start <= 0).any():  # statsmodels would clip them in silence
         raise failure
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        model = GLM(y, x, distribution, offset=offset, var_weights=weights, hasconst=False)
-        try:
-            result = model.fit(maxiter=_MOST_STEPS, scale=1.0, **_stopping_rule(y, weights, family))
-        except (ValueError, np.linalg.LinAlgError) as error:
-            raise failure from error
-        if not (np.isfinite(result.mu).all() and family.admits(result.mu)):
-            raise failure
+    run = partial(model.fit, maxiter=_MOST_STEPS, scale=1.0, rtol=_TOLERANCE)
+    try:
+        result = run(atol=0.1 * _TOLERANCE)
+        before, after = result.fit_history["deviance"][-2:]
+        early = family.has_units and result.converged and abs(before - after) > 1e-5 * after
+        cause = f"has units in which the deviance is only {after:.2g}"
+        if early and log.policy.corrects(STOPS_EARLY, log.response, cause):
+            result = run(atol=0.0)
+    except (ValueError, np.linalg.LinAlgError) as error:
+        raise failure from error
+    if not (np.isfinite(result.mu).all() and family.admits(result.mu)):
+        raise failure
     return result
-
-
-def _stopping_rule(y: FloatArray, weights: FloatArray, family: Family) -> dict[str, float]:
-    """R's rule, whose absolute part would stop at once if the response had tiny units."""
-    unit = 1.0
-    if family.name in ("gaussian", "inverse.gaussian"):
-        spread = family.in_statsmodels().deviance(y, np.full_like(y, y.mean()), weights)
-        unit = min(unit, spread * 1e3)
-    return {"rtol": _TOLERANCE, "atol": 0.1 * _TOLERANCE * unit}
 
 
 @np.errstate(all="ignore")

@@ -8,7 +8,8 @@ import numpy as np
 from mimext.arrays import FloatArray
 from mimext.errors import InputError
 from mimext.frames.analysis.fits import Fit, Fits
-from mimext.frames.analysis.model import Model, Sample
+from mimext.frames.analysis.model import Model
+from mimext.frames.analysis.sample import Sample
 from mimext.inference.ols import fit_ols
 
 if TYPE_CHECKING:

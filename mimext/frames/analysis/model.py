@@ -1,7 +1,9 @@
 """From a formula to the arrays of each imputation, and from their fits to `Fits`."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,49 +21,13 @@ from mimext.formulas.tree import Name, is_call
 from mimext.formulas.values import Value, used_levels
 from mimext.frames.analysis.fits import INTERCEPT, Fit, Fits
 from mimext.frames.analysis.provenance import imputed_without_noise
+from mimext.frames.analysis.sample import Sample
 from mimext.frames.encoding import encode_column
 
 if TYPE_CHECKING:
     from mimext.frames.mids import Mids
 
 _ROW_OPTIONS = ("weights", "subset", "offset")
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The rows of one imputation that a model uses. Every value is finite."""
-
-    terms: tuple[str, ...]  # with the intercept, if there is one
-    intercept: bool
-    design: FloatArray  # (k + 1, n): the predictors, and a spare last row for `fit_ols`' response
-    response: Value
-    weights: FloatArray | None  # positive
-    offset: FloatArray | None
-    strata: FloatArray | None
-    levels: Mapping[str, tuple[str, ...]]
-
-    @property
-    def predictors(self) -> FloatArray:
-        return self.design[:-1]
-
-    @property
-    def n(self) -> int:
-        return self.design.shape[1]
-
-    def fit(self, estimates: FloatArray, covariance: FloatArray, df: float, **more: Any) -> Fit:
-        return Fit(self.terms, estimates, covariance, df, self.n, self.levels, **more)
-
-    def held_at(self, coefficients: FloatArray, as_mice: bool) -> "Sample":
-        """The model with all slopes fixed. mice also drops the offset and adds an intercept."""
-        offset = np.nan_to_num(coefficients[self.intercept :]) @ self.predictors
-        offset += coefficients[0] if self.intercept else 0
-        if self.offset is not None and not as_mice:
-            offset += self.offset
-        free = self.intercept or as_mice
-        design = np.empty((1, self.n))
-        return replace(
-            self, terms=(INTERCEPT,) * free, intercept=free, design=design, offset=offset
-        )
 
 
 class _Input:
@@ -81,7 +47,7 @@ class _Input:
         if not value.data.ndim:
             raise InputError(f"{self.label} is a constant, where a column is needed.")
         finite = np.isfinite(value.data)
-        result = value, None if finite.all() else ~np.atleast_2d(finite).all(axis=0)
+        result = value, None if finite.all() else np.asarray(~np.atleast_2d(finite).all(axis=0))
         self._kept = None if self._varies else result
         return result
 
@@ -95,7 +61,7 @@ class Model:
     def __init__(
         self, imp: "Mids", formula: str, options: Mapping[str, Any], survival: bool = False
     ) -> None:
-        self.imp, self._survival = imp, survival
+        self.imp, self._options, self._survival = imp, deepcopy(options), survival
         self.formula = parsed = parse_formula(formula, imp.table.columns)
         if is_call(parsed.left, "Surv") != survival:
             raise InputError(
@@ -207,10 +173,7 @@ class Model:
         """Fit every imputation. If `profiled`, D3 may use `fit` again, with the slopes fixed."""
         analyses = tuple(fit(sample) for sample in self)
         self._report(analyses)
-
-        def profile(coefficients: FloatArray, as_mice: bool) -> FloatArray:
-            return np.array([fit(s.held_at(coefficients, as_mice)).log_likelihood for s in self])
-
+        profile = partial(_profile, self.imp, self.formula.text, self._options, fit)
         return Fits(
             analyses,
             name,
@@ -245,6 +208,19 @@ class Model:
                 f"The terms {listed(aliased)} are constant or follow from earlier ones, so they "
                 "have no estimate (NaN). Take them out of the formula."
             )
+
+
+def _profile(
+    imp: "Mids",
+    formula: str,
+    options: Mapping[str, Any],
+    fit: Callable[[Sample], Fit],
+    coefficients: FloatArray,
+    as_mice: bool,
+) -> FloatArray:
+    """Builds its model anew, so that `Fits` holds no closure and can go to another process."""
+    samples = Model(imp, formula, options)
+    return np.array([fit(s.held_at(coefficients, as_mice)).log_likelihood for s in samples])
 
 
 def _wanted_rows(found: dict[str, list[tuple[Value, BoolArray | None]]], n: int) -> BoolArray:
