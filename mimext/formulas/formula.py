@@ -12,7 +12,7 @@ from mimext.formulas.evaluation import Expression, Values
 from mimext.formulas.model_matrix import ModelMatrix
 from mimext.formulas.syntax import parse
 from mimext.formulas.terms import Terms, expand, sum_of
-from mimext.formulas.tree import Chain, Name, Node, names_in
+from mimext.formulas.tree import Chain, Name, Node, Prefix, names_in
 from mimext.policy import Fault, Policy
 
 DOT_TAKES_ALL = Fault(
@@ -87,6 +87,9 @@ class Formula:
                 f"An imputation model always has an intercept and never an offset. Take the '0', "
                 f"'- 1' or offset() out of {self.text!r}."
             )
+        for node in self.terms.variables:
+            if isinstance(node, Chain | Prefix):  # mice would lose the parentheses around it
+                raise InputError(f"In an imputation formula, write {node.text} as I({node.text}).")
         others = [Name(other) for other in self.imputed_columns if other != name]
         # mice writes the terms out twice, which can change the order within an interaction.
         terms = expand(sum_of([*self.terms.written_out(), *others]), Name(name), ())

@@ -93,3 +93,11 @@ def test_models_that_cannot_be_compared(test):
 def test_d3_needs_a_model_that_it_can_refit():
     with pytest.raises(mx.InputError, match="Use D1"):
         mx.D3(cohort(2).coxph("Surv(time, status) ~ a"))
+
+
+def test_d3_is_refused_where_a_term_separates_the_outcomes():
+    imp = mx.mice(mx.datasets.nhanes2(), seed=123)
+    with pytest.warns(mx.MimextWarning, match="separated the outcomes"):
+        fits = [imp.glm(formula, "binomial") for formula in ("hyp ~ age + bmi", "hyp ~ bmi")]
+    with pytest.raises(mx.InputError, match="separates the outcomes"):
+        mx.D3(*fits)

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -31,7 +32,9 @@ def test_lung_with_the_cumulative_hazard():
     lung = rb.call("function() survival::lung[c('time', 'status', 'age', 'ph.ecog', 'wt.loss')]")
     lung["status"] -= 1
     lung["ph.ecog"] = lung["ph.ecog"].clip(upper=2).astype("Int64").astype("category")
-    lung["hazard"] = rb.call("function(d) mice::nelsonaalen(d, time, status)", lung)
+    lung["hazard"] = mx.nelsonaalen(lung, "time", "status")
+    hazard = rb.call("function(d) mice::nelsonaalen(d, time, status)", lung)
+    np.testing.assert_allclose(lung.hazard, hazard, 1e-10)
     imp, theirs = assert_same_as_r(lung, seed=123, match_r=False, maxit=2)
     full, null = (
         "Surv(time, status) ~ age + ph.ecog + wt.loss",
@@ -125,13 +128,14 @@ def test_units_and_origin_of_a_predictor_do_not_matter(fit, moved):
     np.testing.assert_allclose(after, before, 1e-5)
 
 
-@pytest.mark.filterwarnings("ignore::mimext.CorrectionWarning")
 @pytest.mark.parametrize(
     "family", ["gaussian(log)", "Gamma", "Gamma(log)", "quasipoisson", "inverse.gaussian(log)"]
 )
 @pytest.mark.parametrize("unit", [1e-9, 1e9])
 def test_units_of_a_glm_response_do_not_matter(family, unit):
-    before, after = (mx.pool(cohort().glm(f"I(b * {u}) ~ a", family)).summary() for u in (1, unit))
+    with warnings.catch_warnings(action="ignore", category=mx.CorrectionWarning):
+        fits = [cohort().glm(f"I(b * {factor}) ~ a", family) for factor in (1, unit)]
+    before, after = (mx.pool(fit).summary() for fit in fits)
     assert after.statistic["a"] == pytest.approx(before.statistic["a"], rel=1e-4)
 
 

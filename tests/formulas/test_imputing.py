@@ -46,7 +46,7 @@ def test_passive_columns_of_each_type(derived, text):
         ["a ~ b * group + I(b^2)", "b ~ grade + a:flag", "flag ~ a + log(b)"],
         ["a + b ~ group:flag + grade + flag", "flag ~ 1"],
         ["b + a + flag ~ (group + grade)"],
-        ["a ~ splines::ns(b, 2):flag", "b ~ poly(a, 2) + (scale(a) > 0)", "flag ~ group / a"],
+        ["a ~ splines::ns(b, 2):flag", "b ~ poly(a, 2) + I(a > 0)", "flag ~ group / scale(a)"],
         ["a ~ factor(as.integer(grade) %% 3) + b", "b ~ a", "flag ~ cut(a, c(-9, 0, 9))"],
     ],
 )
@@ -69,6 +69,7 @@ def test_formulas(formulas):
         ({"method": {"flag": "~ ifelse(a > 0, 'Yes', 'no')"}}, "gives 'Yes'"),
         ({"method": {"a": "~ log(c)"}}, "Unknown column"),
         ({"formulas": ["log(b) ~ a"]}, "Transform the column"),
+        ({"formulas": ["b ~ flag + (a > 0)"]}, r"as I\(a > 0\)"),
         ({"formulas": ["b ~ 0 + a"]}, "always has an intercept"),
     ],
 )

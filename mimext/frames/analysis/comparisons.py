@@ -164,4 +164,10 @@ def _log_likelihoods(fits: Fits, coefficients: FloatArray, as_mice: bool) -> Flo
             f"This test must refit the model, which works for imp.lm and for imp.glm with a "
             f"likelihood, but not for {fits.title}. Use D1, or D2 with a null model."
         )
-    return fits.profile(coefficients, as_mice)
+    found = fits.profile(coefficients, as_mice)
+    if not np.isfinite(found).all():
+        raise InputError(
+            f"At the pooled estimates of {fits.title}, some imputed data are impossible, as when "
+            "a term separates the outcomes. Merge rare levels, or use D2(use='likelihood')."
+        )
+    return found
