@@ -1,0 +1,128 @@
+"""Everything around the methods: commands, start-up, the transformer, analyses and files."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import mimext as mx
+import mimext_rbridge as rb
+from benchmarks.methods import MICE_IN_R, impute
+from benchmarks.study import seconds_in_mimext
+from benchmarks.study import seconds_in_r as study_seconds_in_r
+from benchmarks.tables import Case, numeric_cases, synthetic
+from benchmarks.timing import MIMEXT, Timing, process_seconds, rscript, seconds, seconds_in_r
+
+_NHANES = "import mimext as mx; mx.mice(mx.datasets.nhanes(), seed=1)"
+_COMMAND_IN_R = """imp <- mice::mice(read.csv(files[1]), seed = 1, printFlag = FALSE)
+    write.csv(mice::complete(imp, "long"), files[2], row.names = FALSE)"""
+_READERS_IN_R = {
+    "csv": "utils::read.csv",
+    "rds": "readRDS",
+    "sav": "haven::read_sav",
+    "dta": "haven::read_dta",
+}
+
+
+def start_up() -> Iterator[Timing]:
+    in_r = process_seconds(rscript("imp <- mice::mice(mice::nhanes, seed = 1, printFlag = FALSE)"))
+    python = [sys.executable, "-c", _NHANES]
+    with tempfile.TemporaryDirectory() as cache:
+        first = process_seconds(python, 1, {"MIMEXT_CACHE": cache})
+    yield Timing("first ever run, compiling", "nhanes", first, "Rscript", in_r)
+    yield Timing(
+        "new process: import and impute", "nhanes", process_seconds(python), "Rscript", in_r
+    )
+    empty = process_seconds(rscript("library(mice)"))
+    yield Timing(
+        "mimext --help", "", process_seconds([MIMEXT, "--help"]), "Rscript, loading mice", empty
+    )
+
+
+def commands(seed: int, folder: Path) -> Iterator[Timing]:
+    source, output = folder / "table.csv", folder / "imputed.csv"
+    for case in numeric_cases(seed)[:3]:
+        mx.write_table(case.data.reset_index(drop=True), source)
+        ours = [MIMEXT, "impute", source, "-o", output, "--seed", 1, "--threads", 1]
+        theirs = process_seconds(rscript(_COMMAND_IN_R.replace("\n", ";"), source, output), 2)
+        label = Case(case.name, case.data).label
+        yield Timing("mimext impute", label, process_seconds(ours, 3), "Rscript", theirs)
+
+
+def verification(seed: int, folder: Path) -> Iterator[Timing]:
+    """Checking a saved mids, which in R means reading it and running it again."""
+    from mimext_validation import verify
+
+    saved = str(folder / "saved.rds")
+    rerun = "function(f) { a <- readRDS(f); identical(a$imp, mice::mice(a$data, seed = 1, printFlag = FALSE)$imp) }"
+    for case in numeric_cases(seed)[1:3]:
+        rb.call(
+            "function(d, f) saveRDS(mice::mice(d, seed = 1, printFlag = FALSE), f)",
+            case.data,
+            saved,
+        )
+        ours = seconds(partial(verify, saved), 2)
+        yield Timing(
+            "verify a saved mids",
+            Case(case.name, case.data).label,
+            ours,
+            "R",
+            seconds_in_r(rerun, saved),
+        )
+
+
+def transformer(seed: int) -> Iterator[Timing]:
+    for case in numeric_cases(seed)[:3]:
+        job = partial(mx.MiceImputer(random_state=1).fit_transform, case.data)
+        label = Case(case.name, case.data, m=1).label
+        yield Timing(
+            "MiceImputer.fit_transform",
+            label,
+            seconds(job, 2),
+            "R",
+            seconds_in_r(MICE_IN_R, case.data, 1, 5),
+        )
+
+
+def analyses(seed: int, folder: Path) -> Iterator[Timing]:
+    saved = str(folder / "analysed.rds")
+    pooled = """function(imp, model) {
+        fits <- eval(bquote(with(imp, .(str2lang(model)))))
+        summary(mice::pool(fits), conf.int = TRUE)
+    }"""
+    for case in numeric_cases(seed)[:3]:
+        case = Case(case.name, case.data, m=100, maxit=1)
+        imp = impute(case)()
+        imp.save(saved)
+        y, *x = case.data.columns[::-1]
+        formula = f"{y} ~ {' + '.join(x)}"
+        for model, text in (("lm", formula), ("glm", f"I({y} > {case.data[y].median()}) ~ {x[0]}")):
+            options = {"family": "binomial"} if model == "glm" else {}
+            call = f"{model}({text}{', family = binomial' * bool(options)})"
+            ours = seconds(partial(_pooled, imp, model, text, options), 2)
+            theirs = seconds_in_r(pooled, call, first=saved)
+            yield Timing(f"{model} and pool", case.label, ours, "R", theirs)
+
+
+def _pooled(imp: mx.Mids, model: str, formula: str, options: dict[str, str]) -> object:
+    return mx.pool(getattr(imp, model)(formula, **options)).summary(conf_int=True)
+
+
+def readers(seed: int, folder: Path) -> Iterator[Timing]:
+    for n in (500, 200_000):
+        data = synthetic(n, 10, seed).round(6)
+        for suffix, reader in _READERS_IN_R.items():
+            path = folder / f"read.{suffix}"
+            mx.write_table(data, path)
+            ours = seconds(partial(mx.read_table, path), 2)
+            yield Timing(
+                f"read_table, {suffix}", f"{n:,} x 10", ours, "R", seconds_in_r(reader, str(path))
+            )
+
+
+def study() -> Iterator[Timing]:
+    for n in (20, 500):
+        for maxit in (1, 5):
+            ours, theirs = seconds_in_mimext(n, maxit, 30), study_seconds_in_r(n, maxit, 2)
+            yield Timing("study replicate", f"n = {n} (m=5, maxit={maxit})", ours, "R", theirs)
