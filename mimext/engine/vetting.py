@@ -25,7 +25,9 @@ IDENTIFIER = Fault("identifier", "lets its dummies push out real predictors", _N
 COLLINEAR = Fault("collinear", _NEITHER, "keeps it")
 
 _R_CONSTANT = 1000 * np.finfo(float).eps
+_SMALLEST = 1e-140
 _FEWEST_IDENTIFIERS = 10
+_FEWEST_UNIQUE = 4  # suffices if no value repeats
 
 
 def vet(table: Table, settings: Settings, policy: Policy) -> Settings:
@@ -71,6 +73,8 @@ class _Vetting:
         r_removes = self.r_screens and self.thresholds.remove_constant
         if count and not math.isfinite(spread):
             self._refuse_infinity(place)
+        elif spread < _SMALLEST and count and 0 < np.nanmax(np.abs(self.values[place])) < _SMALLEST:
+            raise InputError(f"Column {column.name!r} is too small to square. Change its units.")
         elif not column.is_numeric and self._is_identifier(place):
             return
         elif count < 2 or spread == 0:
@@ -144,15 +148,16 @@ class _Vetting:
     def _is_identifier(self, place: int) -> bool:
         """Deal with a category of which nearly every value is different."""
         column, count = self.table.columns[place], self.counts[place]
-        if len(column.levels) < _FEWEST_IDENTIFIERS or (self.matrix[:, place] == CLUSTER).any():
+        if len(column.levels) < _FEWEST_UNIQUE or (self.matrix[:, place] == CLUSTER).any():
             return False
         text = column.kind is Kind.TEXT
-        if text and not self.policy.match_r:
+        if text and len(column.levels) >= _FEWEST_IDENTIFIERS and not self.policy.match_r:
             _refuse_stray_words(column)
         values = self.values[place]
         distinct = np.unique(values[~np.isnan(values)]).size
         cause = f"has {distinct} different values in {count} rows, like an identifier"
-        if distinct > max(count / 2, _FEWEST_IDENTIFIERS - 1) or (text and distinct > MOST_LEVELS):
+        fewest = _FEWEST_UNIQUE if distinct == self.table.n_rows else _FEWEST_IDENTIFIERS
+        if (distinct > count / 2 and distinct >= fewest) or (text and distinct > MOST_LEVELS):
             if text:
                 advice = f"{cause}. It is carried along, but neither used nor imputed, as in R."
                 self.policy.advise(IDENTIFIER.name, column.name, advice)

@@ -197,9 +197,10 @@ def test_a_constant_with_missing_cells_is_filled():
     assert (imp.complete(1).x0 == 7).all()
 
 
-def test_a_text_identifier_is_carried_along_as_in_r():
-    data = masked(normal_table()).assign(name=[f"p{row}" for row in range(120)])
-    with pytest.warns(mx.MimextWarning, match="'name' has 120 different values"):
+@pytest.mark.parametrize("n", [9, 120])
+def test_a_text_identifier_is_carried_along_as_in_r(n):
+    data = masked(normal_table(n, 2)).assign(name=[f"p{row}" for row in range(n)])
+    with pytest.warns(mx.MimextWarning, match=f"'name' has {n} different values"):
         imp = mx.mice(data, seed=1)
     expected = rb.mice(data, seed=1).complete(1)
     pd.testing.assert_frame_equal(imp.complete(1), expected)

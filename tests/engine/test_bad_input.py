@@ -48,6 +48,7 @@ CASES = [
     ({"data": DATA.set_axis([1, "1", *"xyz"], axis=1)}, "More than one column is named '1'"),
     ({"data": DATA.assign(b=DATA.b.mask(DATA.index == 17, -np.inf))}, "'b' has -inf in row 17"),
     ({"data": DATA.assign(b=DATA.b * 1e200)}, "too large to square"),
+    ({"data": DATA.assign(b=DATA.b * 1e-200)}, "too small to square"),
     ({"data": DATA.assign(b=np.nan)}, "'b' has no observed values"),
     ({"data": DATA.assign(b=WORDY)}, "numbers as text, along with 'n/a'"),
     ({"data": DATA.assign(b=[*DATA.b[1:], "?"])}, r"'b' holds values such as .*'\?'"),
