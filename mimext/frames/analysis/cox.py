@@ -1,19 +1,24 @@
-"""Cox models on statsmodels' partial likelihood, with the conventions of R's `coxph`."""
+"""Cox models, with the conventions of R's `coxph`."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mimext.arrays import FloatArray
+from mimext.arrays import FloatArray, IntArray
 from mimext.errors import InputError, listed, unknown, warn
 from mimext.frames.analysis.conditioning import Orthonormal
 from mimext.frames.analysis.fits import Fit, Fits
 from mimext.frames.analysis.model import Model
 from mimext.frames.analysis.sample import Sample
+from mimext.kernels.cox import partial_likelihood
 
 if TYPE_CHECKING:
     from mimext.frames.mids import Mids
+
+_Derivatives = tuple[float, FloatArray, FloatArray]  # log-likelihood, score, information
+_Likelihood = Callable[[FloatArray], _Derivatives]
 
 _TIES = ("efron", "breslow")
 _MOST_STEPS = 20
@@ -27,8 +32,8 @@ def coxph(imp: "Mids", formula: str, ties: str = "efron", **options: Any) -> Fit
         raise unknown("ties", ties, _TIES)
     if options.get("weights") is not None:
         raise InputError(
-            "coxph takes no weights, since statsmodels has no weighted Cox model. Save the "
-            "imputations with imp.save('imp.rds'), and fit it in R."
+            "coxph takes no weights. Fit a weighted model in R, with mimext_rbridge.pool or after "
+            "imp.save('imp.rds')."
         )
     unbounded: dict[str, None] = {}
     fit = partial(_fit, ties=ties, unbounded=unbounded)
@@ -42,8 +47,6 @@ def coxph(imp: "Mids", formula: str, ties: str = "efron", **options: Any) -> Fit
 
 
 def _fit(sample: Sample, ties: str, unbounded: dict[str, None]) -> Fit:
-    from statsmodels.duration.hazard_regression import PHReg
-
     events = sample.response.data[-1]
     if not events.any():
         raise InputError("There is no event to fit a Cox model to. Check the coding of the status.")
@@ -53,12 +56,12 @@ def _fit(sample: Sample, ties: str, unbounded: dict[str, None]) -> Fit:
     design = Orthonormal(sample.predictors - sample.predictors[:, firsts[strata]], intercept=False)
     if not design.columns.size:
         raise InputError("A Cox model needs a term that varies within strata. Add one.")
-    entry, time = _ranks(sample.response.data[:-1])
-    if np.unique(time[events > 0]).size == events.sum():
-        ties = "breslow"  # the same without ties, and faster
-    model = PHReg(time, design.columns, events, entry, strata, sample.offset, ties)
-    estimates, covariance, log_likelihood = _maximised(model)
-    step = design.restored(covariance @ model.score(estimates), covariance)[0]
+    likelihood = _likelihood(sample, design.columns, strata, ties)
+    estimates, (log_likelihood, score, information) = _maximised(
+        likelihood, design.columns.shape[1]
+    )
+    covariance = _inverse(information)
+    step = design.restored(covariance @ score, covariance)[0]
     estimates, covariance = design.restored(estimates, covariance)
     moving = np.abs(step) > _TOLERANCE**0.5 * np.maximum(np.abs(estimates), _floor(sample))
     unbounded.update({sample.terms[j]: None for j in moving.nonzero()[0]})
@@ -72,46 +75,53 @@ def _floor(sample: Sample) -> FloatArray:
     return 1 / np.ptp(sample.predictors, axis=1)
 
 
-def _ranks(times: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Entries and exits as ranks, with times that differ by rounding tied, as in R.
-
-    Entry comes just after its time: statsmodels would count a subject at risk at that very time.
-    """
+def _ranks(times: FloatArray) -> tuple[IntArray, IntArray]:
+    """Entries and exits as ranks, with times that differ by rounding tied, as in R."""
     distinct, places = np.unique(times, return_inverse=True)
     # R's scale, unless units or origin would make it tie times that really differ.
     scale = min(max(np.abs(distinct).mean(), 1), 100 * np.ptp(distinct))
     apart = np.diff(distinct) > _SAME_TIME * scale
-    ranks = np.cumsum([1.0, *apart])[places]
-    entry = ranks[0] + 0.5 if len(times) == 2 else np.zeros(times.shape[1])
-    if (entry > ranks[-1]).any():
+    ranks = np.cumsum(np.append(1, apart))[places]
+    entry = ranks[0] if len(times) == 2 else np.zeros_like(ranks[0])
+    if (entry >= ranks[-1]).any():
         raise InputError(
-            f"In Surv(start, stop, event), {(entry > ranks[-1]).sum()} rows do not stop after they "
-            "start. Correct them, or leave them out with `subset`."
+            f"In Surv(start, stop, event), {(entry >= ranks[-1]).sum()} rows do not stop after "
+            "they start. Correct them, or leave them out with `subset`."
         )
     return entry, ranks[-1]
 
 
+def _likelihood(sample: Sample, x: FloatArray, strata: IntArray, ties: str) -> _Likelihood:
+    entries, exits = _ranks(sample.response.data[:-1])
+    start = strata * (exits.max() + 1)  # each stratum gets a stretch of time to itself
+    order = np.argsort(-(start + exits))
+    entries, exits = (start + entries)[order], (start + exits)[order]
+    rows = np.ascontiguousarray(np.column_stack((x, np.ones(sample.n)))[order])
+    offset = 0.0 if sample.offset is None else (sample.offset - sample.offset.mean())[order]
+    follow_up = sample.response.data[-1][order] > 0, exits, entries, np.argsort(-entries)
+    return lambda slopes: partial_likelihood(
+        rows, rows[:, :-1] @ slopes + offset, *follow_up, ties == "efron"
+    )
+
+
 @np.errstate(all="ignore")
-def _maximised(model: Any) -> tuple[FloatArray, FloatArray, float]:
-    """Newton's method with step halving, which `PHReg.fit` lacks."""
-    estimates = np.zeros(model.exog.shape[1])
-    best = model.loglike(estimates)
-    step = _covariance(model, estimates) @ model.score(estimates)
+def _maximised(likelihood: _Likelihood, k: int) -> tuple[FloatArray, _Derivatives]:
+    """Newton's method with step halving."""
+    estimates = np.zeros(k)
+    best = likelihood(estimates)
+    step = _inverse(best[2]) @ best[1]
     for _ in range(_MOST_STEPS):
-        height = model.loglike(estimates + step)
-        if abs(height - best) <= _TOLERANCE * abs(height) < np.inf:
-            estimates, best = estimates + step, height
-            break
-        if best < height < np.inf:
-            estimates, best = estimates + step, height
-            step = _covariance(model, estimates) @ model.score(estimates)
+        height, score, information = tried = likelihood(estimates + step)
+        if abs(height - best[0]) <= _TOLERANCE * abs(height) < np.inf:
+            return estimates + step, tried
+        if best[0] < height < np.inf:
+            estimates, best, step = estimates + step, tried, _inverse(information) @ score
         else:
             step = step / 2
-    return estimates, _covariance(model, estimates), float(best)
+    return estimates, best
 
 
-def _covariance(model: Any, estimates: FloatArray) -> FloatArray:
-    information = -model.hessian(estimates)
+def _inverse(information: FloatArray) -> FloatArray:
     if not np.isfinite(information).all() or np.linalg.cond(information) > 1e13:
         raise InputError(
             "The Cox model cannot be estimated: some term does not vary among those at risk when "
