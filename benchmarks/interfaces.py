@@ -55,7 +55,10 @@ def verification(seed: int, folder: Path) -> Iterator[Timing]:
     from mimext_validation import verify
 
     saved = str(folder / "saved.rds")
-    rerun = "function(f) { a <- readRDS(f); identical(a$imp, mice::mice(a$data, seed = 1, printFlag = FALSE)$imp) }"
+    rerun = """function(file) {
+        saved <- readRDS(file)
+        identical(saved$imp, mice::mice(saved$data, seed = 1, printFlag = FALSE)$imp)
+    }"""
     for case in numeric_cases(seed)[1:3]:
         rb.call(
             "function(d, f) saveRDS(mice::mice(d, seed = 1, printFlag = FALSE), f)",
@@ -73,21 +76,24 @@ def verification(seed: int, folder: Path) -> Iterator[Timing]:
 
 
 def transformer(seed: int) -> Iterator[Timing]:
+    new_rows = """function(imp, data) {
+        suppressWarnings(mice::mice.mids(imp, newdata = data, maxit = 5, printFlag = FALSE))
+    }"""
     for case in numeric_cases(seed)[:3]:
-        job = partial(mx.MiceImputer(random_state=1).fit_transform, case.data)
-        label = Case(case.name, case.data, m=1).label
-        yield Timing(
-            "MiceImputer.fit_transform",
-            label,
-            seconds(job, 2),
-            "R",
-            seconds_in_r(MICE_IN_R, case.data, 1, 5),
-        )
+        label, data = Case(case.name, case.data, m=1).label, case.data
+        ours = seconds(partial(mx.MiceImputer(random_state=1).fit_transform, data), 2)
+        yield Timing("fit_transform", label, ours, "R", seconds_in_r(MICE_IN_R, data, 1, 5))
+        with tempfile.TemporaryDirectory() as folder:
+            mx.mice(data, m=1, seed=1).save(saved := f"{folder}/trained.rds")
+            theirs = seconds_in_r(new_rows, data, first=saved)
+        ours = seconds(partial(mx.MiceImputer(random_state=1).fit(data).transform, data), 2)
+        yield Timing("transform", label, ours, "R", theirs)
 
 
 def analyses(seed: int, folder: Path) -> Iterator[Timing]:
     saved = str(folder / "analysed.rds")
     pooled = """function(imp, model) {
+        coxph <- survival::coxph; Surv <- survival::Surv
         fits <- eval(bquote(with(imp, .(str2lang(model)))))
         summary(mice::pool(fits), conf.int = TRUE)
     }"""
@@ -96,9 +102,12 @@ def analyses(seed: int, folder: Path) -> Iterator[Timing]:
         imp = impute(case)()
         imp.save(saved)
         y, *x = case.data.columns[::-1]
-        formula = f"{y} ~ {' + '.join(x)}"
-        for model, text in (("lm", formula), ("glm", f"I({y} > {case.data[y].median()}) ~ {x[0]}")):
-            options = {"family": "binomial"} if model == "glm" else {}
+        high = f"{y} > {case.data[y].median()}"
+        for model, text, options in (
+            ("lm", f"{y} ~ {' + '.join(x)}", {}),
+            ("glm", f"I({high}) ~ {x[1]} + {x[2]}", {"family": "binomial"}),
+            ("coxph", f"Surv(exp({x[1]} / 10), {high}) ~ {x[0]} + {x[2]}", {}),
+        ):
             call = f"{model}({text}{', family = binomial' * bool(options)})"
             ours = seconds(partial(_pooled, imp, model, text, options), 2)
             theirs = seconds_in_r(pooled, call, first=saved)
