@@ -12,10 +12,11 @@ from mimext.kernels.rstream import checked_seed
 from mimext.methods.registry import build_method, describe_method
 from mimext.methods.task import Method, true_or_false, whole_number
 from mimext.study.design import BASELINES, NATIVE, PAPER_METHODS, PAPER_SEED, Contender, Design
-from mimext.study.grid import check_scenario, scenarios_of
-from mimext.study.imputers import imputer_names
+from mimext.study.grid import FACTORS, check_scenario, scenarios_of
+from mimext.study.imputers import check_methods, imputer_names
 from mimext.study.keys import as_list, known_keys, one_of, text
 from mimext.study.populations import Generator, Population
+from mimext.study.replicate import draw_replicate
 
 _DEFAULTS: dict[str, Any] = {
     "title": "A study of imputation methods",
@@ -57,6 +58,7 @@ def load_design(source: Mapping[str, Any] | PathLike, **overrides: Any) -> Desig
 
 
 def _design(written: Mapping[str, Any], folder: Path) -> Design:
+    _check_places(written)
     given = {**_DEFAULTS, **known_keys("the design", written, _DEFAULTS)}
     imputer = one_of("imputer", given["imputer"], imputer_names())
     population: Population = Generator()
@@ -91,7 +93,18 @@ def _design(written: Mapping[str, Any], folder: Path) -> Design:
         imputer,
     )
     _check_labels(design)
+    check_methods(design, draw_replicate(design, scenarios[0], 1).table)
     return design
+
+
+def _check_places(written: Mapping[str, Any]) -> None:
+    """In TOML a key belongs to the heading above it, which is easy to forget."""
+    for key in written.keys() & FACTORS.keys():
+        raise InputError(f"{key} belongs under [grid], as a value or a list of values.")
+    for heading in written.keys() & {"grid", "data"}:
+        for table in as_list(heading, written[heading]):
+            for key in table.keys() & _DEFAULTS.keys() if isinstance(table, Mapping) else ():
+                raise InputError(f"{key} belongs at the top of the design, above [{heading}].")
 
 
 def _contender(entry: object, imputer: str) -> Contender:

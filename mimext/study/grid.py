@@ -25,7 +25,7 @@ class _Factor(NamedTuple):
     check: Callable[[str, Any], Any]
 
 
-_FACTORS = {
+FACTORS = {
     "n": _Factor(200, partial(whole_number, least=FEWEST_ROWS, most=1_000_000)),
     "predictors": _Factor(2, partial(whole_number, least=2, most=50)),
     "rho": _Factor(0.6, partial(between, low=-1, high=1)),
@@ -50,11 +50,11 @@ def scenarios_of(
     count = whole_number("replicates", replicates, least=2)
     scenarios: dict[Scenario, None] = {}
     for grid in as_list("grid", grids):
-        levels = _levels(known_keys("grid", grid, _FACTORS), of_table)
+        levels = _levels(known_keys("grid", grid, FACTORS), of_table)
         if len(scenarios) + math.prod(map(len, levels)) > MOST_SCENARIOS:
             raise LimitError(f"The grid has over {MOST_SCENARIOS:,} scenarios. Split the study.")
         for cell in itertools.product(*levels):
-            scenarios[_scenario(dict(zip(_FACTORS, cell, strict=True)), count)] = None
+            scenarios[_scenario(dict(zip(FACTORS, cell, strict=True)), count)] = None
     if len(scenarios) * count > MOST_REPLICATES:
         raise LimitError(
             f"{len(scenarios):,} scenarios of {count:,} replicates pass the limit of "
@@ -66,7 +66,7 @@ def scenarios_of(
 def _levels(grid: Mapping[str, Any], of_table: Mapping[str, Any]) -> list[list[Any]]:
     levels = {
         key: [factor.check(key, value) for value in as_list(key, grid.get(key, factor.default))]
-        for key, factor in _FACTORS.items()
+        for key, factor in FACTORS.items()
     }
     if of_table:
         for key in grid.keys() & {"predictors", "rho"}:

@@ -7,6 +7,7 @@ from typing import Any
 
 from mimext.arrays import FloatArray
 from mimext.columns import Table
+from mimext.engine.plan import make_plan
 from mimext.engine.sampler import impute
 from mimext.engine.settings import Settings, default_predictor_matrix, missing_rows, resolve_blocks
 from mimext.kernels.rstream import RStream
@@ -27,8 +28,21 @@ def run_imputer(design: Design, table: Table, method: Contender, m: int, seed: i
     """Impute each incomplete column from all other columns."""
     if design.imputer != NATIVE:
         return _through_frames(design, table, method, m, seed)
+    settings, policy = _settings(design, table, method), Policy(design.match_r)
+    _, chains = impute(table, settings, m, design.maxit, RStream(seed), policy, threads=1)
+    return chains.draws, policy.events
+
+
+def check_methods(design: Design, table: Table) -> None:
+    """Refuse now a method that does not suit a column, and would fail in every replicate."""
+    if design.imputer == NATIVE:
+        for method in design.methods:
+            make_plan(table, _settings(design, table, method))
+
+
+def _settings(design: Design, table: Table, method: Contender) -> Settings:
     blocks = resolve_blocks(table.names, None)
-    settings = Settings(
+    return Settings(
         blocks,
         {name: method.name if name in design.incomplete else "" for name in blocks},
         default_predictor_matrix(table.names, blocks),
@@ -37,9 +51,6 @@ def run_imputer(design: Design, table: Table, method: Contender, m: int, seed: i
         blots=dict.fromkeys(design.incomplete, method.options),
         match_r=design.match_r,
     )
-    policy = Policy(design.match_r)
-    _, chains = impute(table, settings, m, design.maxit, RStream(seed), policy, threads=1)
-    return chains.draws, policy.events
 
 
 def _through_frames(design: Design, table: Table, method: Contender, m: int, seed: int) -> Imputed:

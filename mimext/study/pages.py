@@ -14,7 +14,11 @@ from mimext.study.sections import Cell, Grid, measured
 
 _MOST_SHOWN = 200  # scenarios; summary.csv has them all
 _LOWEST_COVERAGE = 0.93
-_PREDICTION = {"prediction_mse": "Prediction error", "leaky_cv_mse": "Leaky CV-MSE"}
+_PREDICTION = {
+    "prediction_mse": "Prediction error",
+    "added_mse": "Added error",
+    "leaky_cv_mse": "Leaky CV-MSE",
+}
 _INFERENCE = {
     "bias": "Bias",
     "added_bias": "Added bias",
@@ -83,12 +87,12 @@ def _ranking(summary: pd.DataFrame, term: str) -> Grid:
 def _tables(summary: pd.DataFrame) -> list[Grid]:
     """For one scenario: its errors of prediction, and then each term's measures."""
     by_term = {term: rows.to_dict("records") for term, rows in summary.groupby("term", sort=False)}
-    inference = {name: title for name, title in _INFERENCE.items() if name in summary}
     prediction = _grid("Prediction", next(iter(by_term.values())), _PREDICTION)
-    return [prediction, *(_grid(f"Term {t}", rows, inference) for t, rows in by_term.items())]
+    return [prediction, *(_grid(f"Term {t}", rows, _INFERENCE) for t, rows in by_term.items())]
 
 
 def _grid(caption: str, rows: list[Any], titles: dict[str, str]) -> Grid:
+    titles = {name: title for name, title in titles.items() if name in rows[0]}
     cells = [
         [Cell(row["method"]), *(_cell(row, name) for name in titles), _failed(row["failed"])]
         for row in rows

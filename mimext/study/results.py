@@ -106,12 +106,21 @@ class Results:
             predictions = measures.of_predictions(
                 numbers["prediction_mse"][done], numbers["leaky_cv_mse"][done]
             )
+            predictions.update(_added("added_mse", "prediction_mse", numbers, by_method))
             for j, term in enumerate(terms):
                 found = measures.of_coefficient(*(numbers[f"{n}_b{j}"][done] for n in PER_TERM))
-                if FULL_DATA in by_method:
-                    added = numbers[f"estimate_b{j}"] - by_method[FULL_DATA][f"estimate_b{j}"]
-                    found["added_bias"] = measures.mean(added[~np.isnan(added)])
+                found.update(_added("added_bias", f"estimate_b{j}", numbers, by_method))
                 row = {**keys, "term": term, "failed": int((~done).sum())}
                 for name, measure in {**predictions, **found}.items():
                     row[name], row[f"{name}_mcse"] = measure
                 yield row
+
+
+def _added(
+    name: str, column: str, numbers: Numbers, by_method: dict[str, Numbers]
+) -> dict[str, measures.Measure]:
+    """The mean difference from the full data, if run. Pairing makes its error small."""
+    if FULL_DATA not in by_method:
+        return {}
+    differences = numbers[column] - by_method[FULL_DATA][column]
+    return {name: measures.mean(differences[~np.isnan(differences)])}

@@ -64,8 +64,8 @@ def simulate(
         done = total - sum(len(batch.replicates) for batch in pending)
         hidden = None if progress is None else not progress
         with (
-            tqdm(total=total, initial=done, unit="sample", disable=hidden, smoothing=0.05) as bar,
             closing(_start(design, pending, count, scheduler)) as finished,
+            tqdm(total=total, initial=done, unit="sample", disable=hidden, smoothing=0.05) as bar,
         ):
             for batch, records in finished:
                 store.write(batch, records)
@@ -83,6 +83,7 @@ def _start(
     job = pools.make_job(design)
     if scheduler is not None:
         return pools.on_dask(job, pending, scheduler)
+    pools.compile_kernels(job)
     if min(workers, len(pending)) == 1:
         return pools.in_this_process(job, pending)
     return pools.in_local_workers(job, pending, min(workers, len(pending)))

@@ -51,7 +51,6 @@ def in_this_process(job: Job, batches: list[Batch]) -> Finished:
 def in_local_workers(job: Job, batches: list[Batch], workers: int) -> Finished:
     # Unlike multiprocessing, loky can send a class that a notebook or a script defines.
     loky = require("loky", "study")
-    _compile_kernels(job)
     pool = loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
     try:
         futures = {pool.submit(job, batch): batch for batch in batches}
@@ -83,8 +82,8 @@ def on_dask(job: Job, batches: list[Batch], scheduler: str) -> Finished:
             raise MimextError(f"The Dask cluster failed: {error}. {_RESUME}") from error
 
 
-def _compile_kernels(job: Job) -> None:
-    """Fill the cache once, here, before each worker would do so for itself."""
+def compile_kernels(job: Job) -> None:
+    """Fill the cache once, here, before each local worker would do so for itself."""
     if job.design.imputer == NATIVE:
         by_analysis = {s.analysis: number for number, s in enumerate(job.design.scenarios, 1)}
         for number in by_analysis.values():
