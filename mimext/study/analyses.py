@@ -1,7 +1,7 @@
 """The analysis models. Each takes completed tables and gives pooled coefficients.
 
-`variables` is (m, k + 1, n): k terms and then the outcome. A baseline has m = 1. `folds` (n,)
-holds the labels 1 to 5.
+`variables` is (m, k + 1, n) and C-ordered: k terms and then the outcome. A baseline has m = 1.
+`folds` (n,) holds the labels 1 to 5.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.inference.ols import fit_ols
 from mimext.inference.rubin import pool_estimates
+from mimext.kernels.held_out import held_out_mse
 from mimext.kernels.rstream import RStream
 from mimext.methods.elastic_net import cv_columns
 from mimext.study.design import FOLDS
@@ -39,19 +40,12 @@ def pooled(estimates: FloatArray, variances: FloatArray, dfcom: float) -> FloatA
 def ols(variables: FloatArray, folds: IntArray, stream: RStream) -> Analysed:
     fits = fit_ols(variables)
     inference = pooled(fits.estimates, fits.variances, fits.df_residual[0])
-    return Analysed(inference, fits.estimates, _cross_validated_ols(variables, folds))
-
-
-def _cross_validated_ols(variables: FloatArray, folds: IntArray) -> float:
-    fits = [fit_ols(variables.compress(folds != f + 1, axis=2)).estimates for f in range(FOLDS)]
-    by_row = np.nan_to_num(np.stack(fits, axis=2)).take(folds - 1, axis=2)  # 0 where aliased
-    errors = variables[:, -1] - by_row[:, 0] - (by_row[:, 1:] * variables[:, :-1]).sum(axis=1)
-    return float((errors * errors).mean())
+    return Analysed(inference, fits.estimates, held_out_mse(variables, folds, FOLDS))
 
 
 def elastic_net(variables: FloatArray, folds: IntArray, stream: RStream) -> Analysed:
     """The net at lambda.min predicts. Inference is by OLS on the terms that it selects."""
-    nets = [cv_columns(table, folds, FOLDS, ALPHA) for table in np.ascontiguousarray(variables)]
+    nets = [cv_columns(table, folds, FOLDS, ALPHA) for table in variables]
     predictors = np.array([(net.intercept, *net.slopes) for net in nets])
     kept = selected_terms(predictors[:, 1:] != 0)
     fits = fit_ols(variables.compress(np.append(kept, True), axis=1))

@@ -20,7 +20,7 @@ from mimext.study.masks import mask
 from mimext.study.populations import Model, Sample
 
 PER_TERM = ("truth", "estimate", "std_error", "conf_low", "conf_high")
-PERMILLES = (25, 100, 200, 300, 400, 500, 600, 700, 800, 900, 975)
+PERMILLES = np.array([25, 100, 200, 300, 400, 500, 600, 700, 800, 900, 975])
 OBSERVED_QUANTILES = [f"y_q{permille:03}" for permille in PERMILLES]
 FITTED_QUANTILES = [f"fitted_q{permille:03}" for permille in PERMILLES]
 
@@ -77,7 +77,7 @@ def _record(replicate: Replicate, label: str) -> Record:
     events: Sequence[Event] = ()
     try:
         completed, folds, events = _completed(replicate, label, seed)
-        variables = replicate.model.variables(completed)
+        variables = np.ascontiguousarray(replicate.model.variables(completed))
         if not np.isfinite(variables).all():
             raise InputError("A term of the formula is not finite for an imputed or spoiled value.")
         stream = RStream(replicate.seed_for("analysis", label))
@@ -120,10 +120,14 @@ def _completed(
 
 def _numbers(sample: Sample, variables: FloatArray, analysed: Analysed) -> FloatArray:
     m, _, n = variables.shape
-    ranks = np.array(PERMILLES) * n // 1000
-    fitted = np.einsum("ij,ijn->in", analysed.predictors[:, 1:], variables[:, :-1])
-    fitted += analysed.predictors[:, :1]
-    quantiles = np.sort(np.sort((variables[:, -1], fitted))[:, :, ranks], axis=1)
+    ranks = PERMILLES * n // 1000
+    both = np.empty((2, m, n))  # the outcome and the fitted values
+    both[0] = variables[:, -1]
+    np.einsum("ij,ijn->in", analysed.predictors[:, 1:], variables[:, :-1], out=both[1])
+    both.sort()
+    quantiles = both.take(ranks, axis=2)
+    quantiles[1] += analysed.predictors[:, :1]
+    quantiles.sort(axis=1)
     medians = (quantiles[:, (m - 1) // 2] + quantiles[:, m // 2]) / 2
     errors = sample.prediction_error(analysed.predictors.sum(axis=0) / m), analysed.cv_mse
     if not (np.isfinite(analysed.inference).all() and np.isfinite(sample.truth).all()):
