@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from mimext.errors import LimitError
 from mimext.kernels.rstream import RStream
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ FULL_DATA, COMPLETE_CASES = BASELINES = ("full_data", "complete_cases")
 NATIVE = "native"
 FOLDS = 5
 FEWEST_ROWS = 15
+MOST_ANALYSES = 2_000_000  # whose records take about 3 GB while they are summarised
 _SEEDS = 2**31 - 1
 
 
@@ -72,6 +74,14 @@ class Design:
     maxit: int
     match_r: bool
     imputer: str
+
+    def __post_init__(self) -> None:
+        analyses = len(self.labels) * sum(scenario.replicates for scenario in self.scenarios)
+        if analyses > MOST_ANALYSES:
+            raise LimitError(
+                f"Scenarios times replicates times methods make {analyses:,} analyses, and the "
+                f"limit is {MOST_ANALYSES:,}. Lower replicates, or split the study."
+            )
 
     @property
     def labels(self) -> tuple[str, ...]:

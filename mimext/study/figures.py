@@ -1,6 +1,7 @@
 """The figures of a study. Users' names are drawn as they are, never as mathematics."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from mimext.study.results import Numbers
 
 _WIDTH = 11.0
+_LEGEND_CHARACTERS = 165  # in one row
 _MOST_POINTS = 2000
 _GUIDE: dict[str, Any] = {"color": "#555555", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
 
@@ -100,7 +102,8 @@ def pairwise(replicate: Replicate) -> "Figure":
             axes.hist(x, bins=25, color="#6f94b8")
             axes.set_yticks([])
         elif i > j:
-            axes.scatter(x, y, s=5, linewidths=0, c=np.where(spoiled, "#cf222e", "#6f94b8"))
+            axes.scatter(x[~spoiled], y[~spoiled], s=5, linewidths=0, color="#6f94b8")
+            axes.scatter(x[spoiled], y[spoiled], s=10, linewidths=0, color="#cf222e")
             _trend(axes, x, y)
         else:
             _contours(axes, x, y)
@@ -131,7 +134,7 @@ def _density(axes: "Axes", values: FloatArray, look: Look) -> None:
     values = values[np.isfinite(values)]
     if values.size > 2 and np.ptp(values) > 1e-9 * np.abs(values).max():
         low, high = np.quantile(values, [0.005, 0.995])
-        grid = np.linspace(low - (high - low) / 8, high + (high - low) / 8, 100)
+        grid = np.linspace(max(low - (high - low) / 8, 0), high + (high - low) / 8, 100)
         axes.plot(grid, gaussian_kde(values)(grid), color=look.colour, linewidth=1.2)
 
 
@@ -177,8 +180,9 @@ def _legend(figure: "Figure", styles: Mapping[str, Look]) -> None:
     from matplotlib.lines import Line2D
 
     handles = [Line2D([], [], color=look.colour, marker=look.marker) for look in styles.values()]
-    labels: Sequence[str] = [_plain(label) for label in styles]
-    columns = max(1, min(len(labels), 8, 130 // max(map(len, labels))))
+    labels = [_plain(label) for label in styles]
+    rows = math.ceil(sum(len(label) + 7 for label in labels) / _LEGEND_CHARACTERS)
+    columns = math.ceil(len(labels) / rows)
     figure.legend(
         handles, labels, loc="outside upper center", ncols=columns, frameon=False, fontsize=8.5
     )

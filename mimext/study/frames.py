@@ -18,6 +18,6 @@ def _typed(column: Column, values: FloatArray) -> Any:
     if column.is_numeric:
         return values
     if column.kind is Kind.LOGICAL:
-        return pd.array(values, dtype="boolean")
+        return pd.Series(values).astype("boolean")
     codes = np.nan_to_num(values, nan=-1).astype(np.int64)
     return pd.Categorical.from_codes(codes, pd.Index(column.levels), column.kind is Kind.ORDERED)

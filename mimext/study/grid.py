@@ -16,7 +16,6 @@ from mimext.study.masks import MECHANISMS, causes
 from mimext.study.populations import Model
 
 MOST_SCENARIOS = 5_000
-MOST_REPLICATES = 2_000_000  # in all scenarios, since their records are summarised in memory
 _AS_IN_PAPER = "paper"
 
 
@@ -55,11 +54,6 @@ def scenarios_of(
             raise LimitError(f"The grid has over {MOST_SCENARIOS:,} scenarios. Split the study.")
         for cell in itertools.product(*levels):
             scenarios[_scenario(dict(zip(FACTORS, cell, strict=True)), count)] = None
-    if len(scenarios) * count > MOST_REPLICATES:
-        raise LimitError(
-            f"{len(scenarios):,} scenarios of {count:,} replicates pass the limit of "
-            f"{MOST_REPLICATES:,} in all. Lower replicates, or split the study."
-        )
     return tuple(scenarios)
 
 

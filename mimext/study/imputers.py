@@ -1,6 +1,6 @@
 """The engines that can fill a replicate's table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
@@ -11,26 +11,28 @@ from mimext.engine.plan import make_plan
 from mimext.engine.sampler import impute
 from mimext.engine.settings import Settings, default_predictor_matrix, missing_rows, resolve_blocks
 from mimext.kernels.rstream import RStream
-from mimext.policy import Event, Policy
+from mimext.policy import Policy
 from mimext.study.design import NATIVE, Contender, Design
 
 # An entry point in this group is a function with the arguments and the result of `mimext.mice`.
 _GROUP = "mimext.imputers"
 
-Imputed = tuple[dict[str, FloatArray], Sequence[Event]]  # each column's (m, cells) draws
+Draws = dict[str, FloatArray]  # each column's (m, cells) draws
 
 
 def imputer_names() -> tuple[str, ...]:
     return NATIVE, *sorted(entry_points(group=_GROUP).names)
 
 
-def run_imputer(design: Design, table: Table, method: Contender, m: int, seed: int) -> Imputed:
+def run_imputer(
+    design: Design, table: Table, method: Contender, m: int, seed: int, policy: Policy
+) -> Draws:
     """Impute each incomplete column from all other columns."""
     if design.imputer != NATIVE:
         return _through_frames(design, table, method, m, seed)
-    settings, policy = _settings(design, table, method), Policy(design.match_r)
+    settings = _settings(design, table, method)
     _, chains = impute(table, settings, m, design.maxit, RStream(seed), policy, threads=1)
-    return chains.draws, policy.events
+    return chains.draws
 
 
 def check_methods(design: Design, table: Table) -> None:
@@ -53,7 +55,7 @@ def _settings(design: Design, table: Table, method: Contender) -> Settings:
     )
 
 
-def _through_frames(design: Design, table: Table, method: Contender, m: int, seed: int) -> Imputed:
+def _through_frames(design: Design, table: Table, method: Contender, m: int, seed: int) -> Draws:
     from mimext.study.frames import as_data_frame
 
     imputed = _external(design.imputer)(
@@ -64,7 +66,7 @@ def _through_frames(design: Design, table: Table, method: Contender, m: int, see
         seed=seed,
         **method.options,
     )
-    return imputed.chains.draws, ()
+    return imputed.chains.draws
 
 
 @cache

@@ -78,7 +78,11 @@ class OwnTable:
 
     def _fit(self, analysis: str, rows: IntArray, stream: RStream) -> FloatArray:
         variables = self.variables.take(rows, axis=1)[np.newaxis]
-        return ANALYSES[analysis](variables, np.arange(rows.size) % FOLDS + 1, stream).inference[0]
+        try:
+            fit = ANALYSES[analysis](variables, np.arange(rows.size) % FOLDS + 1, stream)
+        except InputError:  # which fails this replicate alone
+            return np.full(len(self.variables), np.nan)
+        return fit.inference[0]
 
 
 def read_own_table(written: object, folder: Path) -> OwnTable:
@@ -104,7 +108,7 @@ def _complete_table(source: Any, columns: object, folder: Path) -> Table:
         source = read_table(folder / source)
     frame: pd.DataFrame = as_frame(source).rename(columns=str)
     if columns is not None:
-        frame = frame[[one_of("columns", c, list(frame)) for c in as_list("columns", columns)]]
+        frame = frame[[one_of("columns", c, frame.columns) for c in as_list("columns", columns)]]
     table = encode(frame)
     holed = [n for n, v in zip(table.names, table.values, strict=True) if not np.isfinite(v).all()]
     if holed:

@@ -62,7 +62,7 @@ def _settings(design: Design) -> Grid:
         **population,
         "incomplete": ", ".join(design.incomplete),
         "methods": ", ".join(design.labels),
-        **{name: ", ".join(map(str, factors[name].unique())) for name in factors},
+        **{name: ", ".join(map(str, factors[name].unique())) for name in factors.columns},
         **{name: getattr(design, name) for name in ("seed", "maxit", "match_r", "imputer")},
     }
     if "formula" in population:
@@ -76,8 +76,8 @@ def _ranking(summary: pd.DataFrame, term: str) -> Grid:
     for label, own in summary[summary["term"] == term].groupby("method", sort=False):
         # Scenarios share samples, so the mean of their errors bounds the error of their mean.
         error = own[["prediction_mse", "prediction_mse_mcse"]].mean(skipna=False)
-        bias = own.loc[own["bias"].abs().fillna(-1).idxmax()]
-        coverage = own.loc[own["coverage"].fillna(2).idxmin()]
+        bias = own.iloc[int(own["bias"].abs().fillna(-1).argmax())]
+        coverage = own.iloc[int(own["coverage"].fillna(2).argmin())]
         cells = [measured(*error), _cell(bias, "bias"), _cell(coverage, "coverage")]
         rows.append([Cell(str(label)), *cells, _failed(own["failed"].sum())])
     header = "Method", "Prediction error", f"Largest bias of {term}", "Lowest coverage", "Failed"
@@ -88,7 +88,7 @@ def _tables(summary: pd.DataFrame) -> list[Grid]:
     """For one scenario: its errors of prediction, and then each term's measures."""
     by_term = {term: rows.to_dict("records") for term, rows in summary.groupby("term", sort=False)}
     prediction = _grid("Prediction", next(iter(by_term.values())), _PREDICTION)
-    return [prediction, *(_grid(f"Term {t}", rows, _INFERENCE) for t, rows in by_term.items())]
+    return [prediction, *(_grid(f"Term {t!s}", rows, _INFERENCE) for t, rows in by_term.items())]
 
 
 def _grid(caption: str, rows: list[Any], titles: dict[str, str]) -> Grid:

@@ -11,7 +11,7 @@ from mimext.columns import Table
 from mimext.errors import CouldNotCheckError, InputError
 from mimext.kernels.rstream import RStream
 from mimext.methods.elastic_net import draw_folds
-from mimext.policy import Event
+from mimext.policy import Event, Policy
 from mimext.study.analyses import ANALYSES, Analysed
 from mimext.study.contamination import contaminate
 from mimext.study.design import COMPLETE_CASES, FOLDS, FULL_DATA, Design, Scenario
@@ -74,9 +74,9 @@ def run_replicate(design: Design, scenario: Scenario, number: int) -> list[Recor
 def _record(replicate: Replicate, label: str) -> Record:
     seed = replicate.seed_for("imputation", label)
     record: Record = {"replicate": replicate.number, "method": label, "seed": seed}
-    events: Sequence[Event] = ()
+    policy = Policy(replicate.design.match_r)
     try:
-        completed, folds, events = _completed(replicate, label, seed)
+        completed, folds = _completed(replicate, label, seed, policy)
         variables = np.ascontiguousarray(replicate.model.variables(completed))
         if not np.isfinite(variables).all():
             raise InputError("A term of the formula is not finite for an imputed or spoiled value.")
@@ -88,34 +88,34 @@ def _record(replicate: Replicate, label: str) -> Record:
     except Exception as error:  # a user's method may raise anything
         unknown = np.full(len(number_columns(len(replicate.model.terms))), np.nan)
         record.update(error=f"{type(error).__name__}: {error}", numbers=unknown)
-    record["corrected"] = _topics(events, "correction")
-    record["reproduced"] = _topics(events, "fault")
+    record["corrected"] = _topics(policy.events, "correction")
+    record["reproduced"] = _topics(policy.events, "fault")
     return record
 
 
 def _completed(
-    replicate: Replicate, label: str, seed: int
-) -> tuple[FloatArray, IntArray, Sequence[Event]]:
-    """The (m, columns, n) tables to analyse, the folds of their rows, and what was logged."""
+    replicate: Replicate, label: str, seed: int, policy: Policy
+) -> tuple[FloatArray, IntArray]:
+    """The (m, columns, n) tables to analyse, and the folds of their rows."""
     design, masked, folds = replicate.design, replicate.masked, replicate.folds
     if label == FULL_DATA:
-        return replicate.full[np.newaxis], folds, ()
+        return replicate.full[np.newaxis], folds
     if label == COMPLETE_CASES:
         used = [replicate.model.outcome, *replicate.model.inputs]
         rows = ~np.isnan(masked[used]).any(axis=0)
         kept = np.empty(rows.sum(), np.int64)  # dealt again, so that no fold is empty
         kept[np.argsort(folds[rows], kind="stable")] = np.arange(kept.size) * FOLDS // kept.size + 1
-        return masked[np.newaxis, :, rows], kept, ()
+        return masked[np.newaxis, :, rows], kept
     method = design.methods[design.labels.index(label) - len(design.baselines)]
     m = replicate.scenario.m
-    draws, events = run_imputer(design, replicate.table, method, m, seed)
+    draws = run_imputer(design, replicate.table, method, m, seed, policy)
     completed = np.repeat(masked[np.newaxis], m, axis=0)
     for name in design.incomplete:
         column = replicate.model.names.index(name)
         if np.isnan(draws[name]).any():
             raise InputError(f"{method.name} left cells of {name!r} missing.")
         completed[:, column, np.isnan(masked[column])] = draws[name]
-    return completed, folds, events
+    return completed, folds
 
 
 def _numbers(sample: Sample, variables: FloatArray, analysed: Analysed) -> FloatArray:

@@ -55,7 +55,7 @@ def grid_of(caption: str, table: pd.DataFrame) -> Grid:
 def scenario_names(design: Design) -> dict[int, str]:
     """Each scenario's number, and its level of each factor that tells it from the others."""
     factors = pd.DataFrame([asdict(scenario) for scenario in design.scenarios])
-    varying = [name for name in factors if factors[name].nunique() > 1]
+    varying = [name for name in factors.columns if factors[name].nunique() > 1]
     for name in {"size", "p_ext"}.intersection(varying):
         if factors.groupby("contamination")[name].nunique().max() == 1:
             varying.remove(name)

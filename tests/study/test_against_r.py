@@ -55,6 +55,7 @@ def test_the_published_samples_are_the_first_and_second_of_the_seed():
             np.testing.assert_allclose(found.T, expected[scenario.contamination], rtol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:.*grouped=FALSE")
 @pytest.mark.parametrize("contamination", ["none", "three_sigma"])
 def test_each_method_and_analysis_gives_the_numbers_of_r(contamination):
     grid = {"n": 40, "m": 3, "contamination": contamination}

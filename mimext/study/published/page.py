@@ -1,11 +1,10 @@
 """The report that sets the computed figures beside the published ones."""
 
-from typing import Any
-
 import pandas as pd
 
 from mimext.report import inline_image, write_page
 from mimext.study import figures, sections
+from mimext.study.design import Scenario
 from mimext.study.published.comparison import FIGURES, JUDGED, LIMIT, agrees
 from mimext.study.published.procedure import FACTORS
 from mimext.study.published.replication import Replication
@@ -49,7 +48,7 @@ def write_replication_page(found: Replication) -> None:
     )
 
 
-def _hardness(scenario: Any) -> tuple[float, ...]:
+def _hardness(scenario: Scenario) -> tuple[float, ...]:
     return scenario.p_miss, scenario.replicates, scenario.p_ext
 
 

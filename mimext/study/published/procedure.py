@@ -86,7 +86,7 @@ def published_design(
     rows: pd.DataFrame, replicates: int | None, maxit: int, imputer: str
 ) -> PublishedDesign:
     if replicates is not None:
-        replicates = whole_number("replicates", replicates, least=2, most=10_000)
+        replicates = whole_number("replicates", replicates, least=2)
     return PublishedDesign(
         title="Multiple Imputation Methods under Extreme Values: a replication",
         population=RecoveredGenerator(),
