@@ -37,7 +37,8 @@ def test_links_lead_to_a_file_and_a_heading(page):
 def test_every_fault_has_a_row():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "mimext").rglob("*.py"))
     faults = set(re.findall(r'= Fault\(\s*"([^"]+)"', source))
-    page = (ROOT / "docs/differences.md").read_text("utf-8")
+    names = ("differences", "results", "analysis")
+    page = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in names)
     assert faults
     assert faults <= set(re.findall(r"^\| `([^`]+)`", page, re.MULTILINE))
 

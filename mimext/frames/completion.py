@@ -90,6 +90,7 @@ class Completer:
                 f"The long format adds a column {name!r}, and the data have one. Rename it."
             )
         long, n = self._stacked(numbers), len(self._data)
+        long.columns = long.columns.to_flat_index()
         long[".imp"] = np.repeat(numbers, n)
         long[".id"] = self._data.index.to_flat_index().take(np.tile(np.arange(n), len(numbers)))
         return long
