@@ -1,5 +1,8 @@
 """Running batches of replicates: in this process, in local workers, or on a Dask cluster."""
 
+import os
+import threading
+import time
 from collections.abc import Generator
 from concurrent.futures import as_completed
 from dataclasses import dataclass
@@ -14,7 +17,6 @@ from mimext.study.store import Batch
 Finished = Generator[tuple[Batch, list[Record]], None, None]
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_IDLE_SECONDS = 10  # after which a worker ends, as it must if its parent was killed
 _RESUME = "Finished replicates are kept: run the same command again to resume."
 
 
@@ -51,7 +53,9 @@ def in_this_process(job: Job, batches: list[Batch]) -> Finished:
 def in_local_workers(job: Job, batches: list[Batch], workers: int) -> Finished:
     # Unlike multiprocessing, loky can send a class that a notebook or a script defines.
     loky = require("loky", "study")
-    pool = loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_end_with, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
     try:
         futures = {pool.submit(job, batch): batch for batch in batches}
         for future in as_completed(futures):
@@ -60,6 +64,18 @@ def in_local_workers(job: Job, batches: list[Batch], workers: int) -> Finished:
         raise MimextError(f"A worker was killed, perhaps for lack of memory. {_RESUME}") from error
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _end_with(parent: int) -> None:
+    """A worker whose parent was killed would wait for ever to hand over its batch."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's number
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def on_dask(job: Job, batches: list[Batch], scheduler: str) -> Finished:

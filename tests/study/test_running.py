@@ -74,6 +74,18 @@ study.run(DESIGN, {str(folder)!r}, workers=1)"""
     assert kept.stat().st_mtime_ns == written
 
 
+def test_workers_do_not_outlive_a_killed_run(tmp_path):
+    script = f"""
+import os, signal
+from mimext import study
+from mimext.study.store import Store
+Store.write = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+study.run(dict(methods="norm", grid=dict(n=20)), {str(tmp_path)!r}, workers=2)"""
+    # The workers inherit the pipes, so this returns only when they have ended too.
+    killed = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=600)
+    assert killed.returncode == -signal.SIGKILL
+
+
 def test_a_killed_local_worker_ends_the_run_with_advice(reference, fuse, tmp_path):
     register_fatal(fuse)
     with pytest.raises(mx.MimextError, match=r"A worker was killed.*resume"):

@@ -13,6 +13,8 @@ from mimext.study.published.tables import complete_data_fits, ranges
 from mimext.study.results import Results
 from mimext.study.runner import simulate
 
+_ENOUGH = 30  # replicates, to estimate a standard error
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Replication:
@@ -35,9 +37,11 @@ class Replication:
     def __repr__(self) -> str:
         total = len(self.judged)
         close = total - len(self.misses)
+        fewest = min(scenario.replicates for scenario in self.results.design.scenarios)
+        doubt = f" {fewest} replicates are too few to trust those errors." * (fewest < _ENOUGH)
         return (
             f"{close:,} of {total:,} biases and mean CV-MSEs ({close / total:.1%}) lie within "
-            "three combined standard errors of the published ones."
+            f"three combined standard errors of the published ones.{doubt}"
         )
 
 
