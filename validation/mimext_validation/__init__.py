@@ -1,1 +1,5 @@
-"""Evidence that the native methods and the real mice agree."""
+"""Evidence that mimext gives R's numbers: a validation suite, and an audit of your own data."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
