@@ -56,10 +56,9 @@ class Comparison:
 def compare(imp: Mids, other: Answer, exact_donors: bool = True) -> Comparison:
     differs, gaps = {}, {}
     for column, values in zip(imp.table.columns, imp.table.values, strict=True):
-        ours, theirs = imp.chains.draws[column.name], other.draws[column.name]
-        if not ours.size:
+        if not (ours := imp.chains.draws[column.name]).size:
             continue
-        unit = spread(values)
+        theirs, unit = other.draws[column.name], spread(values)
         exact = column.is_factor or (exact_donors and _is_donated(imp, column))
         allowed = 0 if exact else tolerances.CONTINUOUS_CELL * unit
         differs[column.name] = ~np.isclose(ours, theirs, rtol=0, atol=allowed, equal_nan=True)

@@ -32,7 +32,7 @@ def _with(data: pd.DataFrame, *, changes: dict[str, Any], **arguments: Any) -> M
 
 def _forest_predictions(data: pd.DataFrame, *, seed: int, **arguments: Any) -> Mids:
     """Each cell gets the mean of its leaves, in place of one of their donors."""
-    imp = mx.mice(data, **arguments | {"maxit": 0, "seed": seed})
+    imp = _with(data, changes={"maxit": 0}, seed=seed, **arguments)
     design, names, stream = np.array(imp.table.values), list(imp.table.names), RStream(seed)
     (target,) = measures.imputed_places(imp)
     task = Task(

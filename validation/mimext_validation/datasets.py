@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,7 @@ def true_coefficient(shape: Shape) -> tuple[str, float]:
     return ("x12", 4 * _X1_SLOPE) if shape in _CUTS else ("x1", _X1_SLOPE)
 
 
-def _cut(values: "pd.Series[float]", cuts: list[int], ordered: bool = False) -> pd.Categorical:
+def _cut(values: "pd.Series[float]", cuts: list[int], ordered: bool = False) -> Any:
     """Levels are named by their numbers, the only names that R's midastouch can impute."""
     codes = np.where(values.isna(), -1, np.digitize(values, cuts))
     levels = pd.Index([str(number + 1) for number in range(len(cuts) + 1)])
@@ -118,8 +119,10 @@ def _simulated() -> list[DataSet]:
     mixed = mixed.assign(
         x2=_cut(mixed["x2"], [5]), x3=_cut(mixed["x3"], [0, 1]), x4=_cut(mixed["x4"], [-1, 0], True)
     )
-    product = Design("", 50).draw(4).eval("product = x1 * x2")
+    product = Design("", 50).draw(4).assign(product=lambda data: data["x1"] * data["x2"])
     items = ((Design("", 60).draw(5) - [13.5, 10, 5]) / [2.5, 1.7, 1.3]).round().clip(-2, 2) + 3
+    four = Design("", 80).draw(6)  # rounding in LAPACK decides which way pmm orders its levels
+    four["x1"] = _cut(four["x1"], [9, 10, 11])
     passive = {"product": "~ I(x1 * x2)"}
     return [
         of(Design("study, n = 20, MCAR", 20), quick=True),
@@ -129,6 +132,7 @@ def _simulated() -> list[DataSet]:
         DataSet("factor predictors, MAR", factors, "y ~ x1 + x3 + x4"),
         DataSet("mixed types, MAR", mixed, "y ~ x1 + x2 + x3 + x4", quick=True),
         DataSet("five-point items, MCAR", items, formula),
+        DataSet("four levels, two predictors, MCAR", four, formula),
         of(Design("binary, n = 40, MCAR", 40), Shape.BINARY),
         of(Design("binary, n = 500, contaminated", 500, "MAR", 0.3, "three_sigma"), Shape.BINARY),
         of(Design("whole clusters, n = 60, MCAR", 60), Shape.WHOLE_CLUSTERS, quick=True),
@@ -140,7 +144,7 @@ def _simulated() -> list[DataSet]:
 
 
 def _real() -> list[DataSet]:
-    air = pd.read_csv(FOLDER / "airquality.csv", dtype=float, float_precision="round_trip")
+    air = pd.read_csv(FOLDER / "airquality.csv", dtype=float)
     boys = datasets.boys().astype({"tv": float})
     sizes = boys[["age", "hgt", "wgt", "bmi", "hc"]]
     bmi = {"bmi": "~ I(wgt / (hgt / 100)^2)"}

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ def digest(value: Any) -> str:
 
 def data_digest(table: Table) -> str:
     """Of the names, types, levels and values."""
-    return digest([[asdict(column) for column in table.columns], table.values])
+    columns = [(c.name, c.kind.value, c.levels, c.time) for c in table.columns]
+    return digest([columns, table.values])
 
 
 def settings_digest(imp: Mids) -> str:

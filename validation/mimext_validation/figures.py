@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy.stats import gaussian_kde
 
 from mimext.arrays import FloatArray
 from mimext.frames.mids import Mids
-from mimext.plots.distributions import density
 from mimext.plots.panels import Values, values_of
 from mimext.report import new_figure
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MOST_LEVELS_SHOWN = 20  # more could be identifiers
 _FEWEST_VALUES = 10  # fewer could be read off the picture
+_BANDWIDTH = 0.25  # standard deviations; the same for both engines, whatever their counts
 _SHARES = np.linspace(0.05, 0.95, 19)
 _LOOKS = {
     "observed": {"color": "#8c8c8c", "linewidth": 1.0},
@@ -30,7 +31,9 @@ class Overlay(NamedTuple):
 
 
 def overlays(ours: Mids, theirs: Mids, names: list[str], prefix: str = "") -> list[Overlay]:
-    found = [Overlay(prefix + name, values_of(ours, name), values_of(theirs, name)) for name in names]
+    found = [
+        Overlay(prefix + name, values_of(ours, name), values_of(theirs, name)) for name in names
+    ]
     return [
         overlay
         for overlay in found
@@ -73,6 +76,8 @@ def _curve(ax: Any, values: FloatArray, n_levels: int, **look: Any) -> None:
     if n_levels:
         ax.plot(_shares(values, n_levels), **look)
     elif np.ptp(values) > 1e-12 * np.abs(values).max():
-        ax.plot(*density(values), **look)
+        reach = values.std() / 2
+        places = np.linspace(values.min() - reach, values.max() + reach, 200)
+        ax.plot(places, gaussian_kde(values, _BANDWIDTH)(places), **look)
     else:
         ax.axvline(values[0], **look)

@@ -37,7 +37,7 @@ def imputed_places(imp: Mids) -> list[int]:
 
 def distributions(imp: Mids, m: int) -> Measures:
     """Level 2, taking each `m` of the object's independent chains as one run."""
-    measures = {}
+    measures: Measures = {}
     for place in imputed_places(imp):
         column, values = imp.table.columns[place], imp.table.values[place]
         observed, rows = values[np.isfinite(values)], imp.settings.where[column.name]

@@ -79,7 +79,8 @@ def _pooling_against_statsmodels() -> float:
     def arguments(data: Any) -> list[FloatArray]:
         return [data["y"].to_numpy(), data.assign(y=1.0).to_numpy()]
 
-    theirs = MI(Replay(), OLS, arguments, **{count: imp.m}, burn=0, skip=0).fit()
+    unused, burn_count_skip = [None] * 5, (0, imp.m, 0)  # by place: releases name them differently
+    theirs = MI(Replay(), OLS, arguments, *unused, *burn_count_skip).fit()
     ours = mx.pool(imp.lm("y ~ x1 + x2")).rules
     pairs = (ours.estimate, theirs.params), (ours.std_error, theirs.bse), (ours.lambda_, theirs.fmi)
     return max(_relative_gap(a / b, np.ones(b.size)) for a, b in pairs)

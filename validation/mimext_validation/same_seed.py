@@ -124,7 +124,9 @@ def _check_default(tally: Tally, arguments: dict[str, Any], matched: Mids) -> No
     if compare(default, Answer.of(matched)).equal:
         tally.default_equal += 1
         return
-    faults = sorted({e.message.rpartition(" ")[2] for e in default.events if e.kind == "correction"})
+    faults = sorted(
+        {e.message.rpartition(" ")[2] for e in default.events if e.kind == "correction"}
+    )
     outcome = Outcome.EQUAL if faults and not data_set.well_behaved else Outcome.DIFFERENT
     said = f"corrects {' '.join(faults)}" if faults else "differs in silence"
     tally.note(outcome, f"the default {said}", seed)
