@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from mimext.columns import Column, Kind, Table, sorted_as_in_r
+from mimext.columns import Column, Table, sorted_as_in_r
 from mimext_rbridge.values import RValue, characters
 from mimext_rbridge.vectors import encoded_frame
 
@@ -26,9 +26,10 @@ class Aliases:
         while stem in everything:
             stem += "x"
         odd_levels = {level for level in levels if not _PLAIN_LEVEL.fullmatch(level)}
-        texts = {level for c in table.columns if c.kind is Kind.TEXT for level in c.levels}
-        if texts & odd_levels:  # R sorts text, so all of it must keep its order
-            odd_levels |= {text for text in texts if not _NUMBER.fullmatch(text)}
+        # R sorts a column's levels, so if one is replaced then all are, in their order.
+        sets = [set(column.levels) for column in table.columns]
+        while mixed := [own for own in sets if own & odd_levels and own - odd_levels]:
+            odd_levels = odd_levels.union(*mixed)
         self._names = _numbered(f"{stem}N", [n for n in names if not _PLAIN_NAME.fullmatch(n)])
         self._levels = _numbered(f"{stem}L", sorted_as_in_r(odd_levels))
         self._originals = {a: text for d in (self._names, self._levels) for text, a in d.items()}

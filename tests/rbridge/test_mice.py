@@ -254,3 +254,13 @@ def test_the_oracle_sees_a_changed_cell_and_a_changed_stream():
             assert_same_imputations(nudged(name, amount), theirs)
     with pytest.raises(AssertionError, match="stream ends elsewhere"):
         assert_same_imputations(replace(ours, last_seed_value=mx.RStream(1).random_seed), theirs)
+
+
+@pytest.mark.parametrize("labels", [["high BP", "normal"], ["<5", "5"]])
+def test_a_stand_in_keeps_the_order_of_the_levels(labels):
+    data = mx.datasets.nhanes2()
+    data["hyp"] = data.hyp.cat.rename_categories(labels)
+    source = "function(d) as.integer(mice::mice(d, 1, seed = 1, printFlag = FALSE)$imp$hyp[[1]])"
+    np.testing.assert_array_equal(
+        rb.mice(data, 1, seed=1).chains.draws["hyp"][0] + 1, rb.call(source, data)
+    )
