@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mimext.arrays import IntArray
 from mimext.errors import CorrectionWarning, MimextWarning, RFaultWarning, warn
 
 
@@ -22,8 +23,9 @@ class Event(NamedTuple):
     imputation: int
     column: str
     method: str
-    kind: str  # "note", "advice", "correction" or "fault"
+    kind: str  # "note", "advice", "correction", "fault" or "distrust"
     message: str
+    cells: tuple[tuple[str, float], ...] = ()  # if distrusted: the label of each row, and its value
 
 
 _WARNINGS = {"correction": CorrectionWarning, "fault": RFaultWarning, "advice": MimextWarning}
@@ -40,6 +42,8 @@ class Policy:
     imputation: int = 0
     method: str = ""
     last_iteration: bool = False
+    # By design column and imputation, the rows of the cells that a method did not believe.
+    doubts: dict[str, dict[int, list[IntArray]]] = field(default_factory=dict)
     _reported: set[tuple[str, str]] = field(default_factory=set)
 
     def corrects(self, fault: Fault, column: str, cause: str) -> bool:
@@ -66,6 +70,10 @@ class Policy:
     def note(self, column: str, message: str) -> None:
         """Log a routine event, as mice does when it drops a predictor. No warning follows."""
         self._log(column, "note", message)
+
+    def distrust(self, column: str, rows: IntArray) -> None:
+        """Record cells that a method took for outliers. The sampler logs them when it ends."""
+        self.doubts.setdefault(column, {}).setdefault(self.imputation, []).append(rows)
 
     def issue_warnings(self) -> None:
         """One warning for each kind of event that the user should know about."""

@@ -8,6 +8,7 @@ import numpy as np
 from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.columns import Table
 from mimext.engine.limits import check_memory
+from mimext.engine.outliers import advise_on_outliers, log_distrusted
 from mimext.engine.plan import Plan, make_plan
 from mimext.engine.settings import Settings
 from mimext.engine.vetting import vet
@@ -46,12 +47,16 @@ def impute(
     threads: int = 1,
     initial: Mapping[str, FloatArray] | None = None,
     on_step: Callable[[int], None] | None = None,
+    watch_outliers: bool = False,
 ) -> tuple[Settings, Chains]:
     """A whole run on arrays: vet, plan, start and iterate. Returns the settings that it used."""
     settings = vet(table, settings, policy)
     plan = make_plan(table, settings, threads)
     chains = start_chains(plan, m, stream, initial)
-    return settings, iterate(plan, chains, maxit, stream, policy, on_step)
+    chains = iterate(plan, chains, maxit, stream, policy, on_step)
+    if watch_outliers and maxit:
+        advise_on_outliers(plan, policy)
+    return settings, chains
 
 
 def start_chains(
@@ -105,6 +110,7 @@ def iterate(
                     on_step(maxit * chains.m * len(plan.visits))
         for name, column in cells.items():
             _, mean[step, :, places[name]], spread[step, :, places[name]] = describe(column.draws)
+    log_distrusted(plan.table, chains.m, policy)
     spread[:, :, [rows.size < 2 for rows in plan.settings.where.values()]] = np.nan
     return Chains(
         chains.draws,

@@ -90,10 +90,10 @@ def mice(
     check_options(settings, ARGUMENTS)
     initial = None if data_init is None else starting_values(data, table, settings, data_init)
     stream, recorded_seed = stream_of(seed)
-    policy = Policy(settings.match_r)
+    policy, cores = Policy(settings.match_r), thread_count(threads)
     with Progress(progress) as bar:
         settings, chains = impute(
-            table, settings, m, maxit, stream, policy, thread_count(threads), initial, bar
+            table, settings, m, maxit, stream, policy, cores, initial, bar, watch_outliers=True
         )
     policy.issue_warnings()
     return Mids(

@@ -95,9 +95,17 @@ class Mids:
 
     @property
     def logged_events(self) -> pd.DataFrame:
-        """R's `loggedEvents`, with each event's kind: note, advice, correction or fault."""
-        events = pd.DataFrame(self.events, columns=["it", "im", "dep", "meth", "kind", "out"])
+        """R's `loggedEvents`, each with a kind: note, advice, correction, fault or distrust."""
+        names = ["it", "im", "dep", "meth", "kind", "out"]
+        events = pd.DataFrame([event[: len(names)] for event in self.events], columns=names)
         return events.astype({"it": int, "im": int} | dict.fromkeys(events.columns[2:], "str"))
+
+    @property
+    def distrusted(self) -> pd.DataFrame:
+        """The observed cells that `robust` took for outliers: their column and value, by row."""
+        from mimext.frames.distrusted import distrusted_cells
+
+        return distrusted_cells(self)
 
     @cached_property
     def _completer(self) -> Completer:

@@ -31,6 +31,7 @@ _BUILT_IN = {
     "2lonly.pmm": "level_two.LevelTwoPmm",
     "mnar.norm": "mnar.MnarNorm",
     "mnar.logreg": "mnar.MnarLogreg",
+    "robust": "robust.Robust",
 }
 _ONLY_IN_R = (
     "jomoImpute",

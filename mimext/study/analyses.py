@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from mimext.arrays import BoolArray, FloatArray, IntArray
+from mimext.inference.mm import fit_lmrob
 from mimext.inference.ols import fit_ols
 from mimext.inference.rubin import pool_estimates
 from mimext.kernels.held_out import held_out_mse
@@ -65,7 +66,14 @@ def selected_terms(chosen: BoolArray) -> BoolArray:
     return np.ones(counts.size, bool)
 
 
+def lmrob(variables: FloatArray, folds: IntArray, stream: RStream) -> Analysed:
+    fits = fit_lmrob(variables)
+    inference = pooled(fits.estimates, fits.variances, fits.df_residual[0])
+    return Analysed(inference, fits.estimates, np.nan)
+
+
 ANALYSES: dict[str, Callable[[FloatArray, IntArray, RStream], Analysed]] = {
     "ols": ols,
     "elastic_net": elastic_net,
+    "lmrob": lmrob,
 }

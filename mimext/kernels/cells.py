@@ -1,0 +1,130 @@
+"""Which cells of a row do not fit a multivariate normal, and what the others say about them.
+
+`values` is (k, n) and centred. With the distrusted cells F of a row swept out of the precision
+matrix, its F block is minus their covariance given the trusted cells, and its product with the
+trusted cells is minus their conditional means.
+"""
+
+import numpy as np
+
+from mimext.arrays import BoolArray, FloatArray
+from mimext.kernels.jit import kernel, subkernel
+
+_RIDGE = 1e-8
+
+
+@subkernel
+def _sweep(matrix: FloatArray, j: int) -> None:
+    """Sweep a symmetric matrix on j, or undo that if it has been done."""
+    inverse = 1 / matrix[j, j]
+    for a in range(matrix.shape[0]):
+        if a != j:
+            share = matrix[a, j] * inverse
+            for b in range(matrix.shape[0]):
+                matrix[a, b] -= share * matrix[j, b]
+    for a in range(matrix.shape[0]):
+        matrix[a, j] = matrix[j, a] = matrix[j, a] * abs(inverse)
+    matrix[j, j] = -inverse
+
+
+@kernel
+def precision_of(cross: FloatArray, count: float) -> FloatArray:
+    """The inverse of cross / count. A constant column is taken to be independent of the rest."""
+    k = cross.shape[0]
+    matrix = np.empty((k, k))
+    for a in range(k):
+        for b in range(k):
+            matrix[a, b] = cross[a, b]
+        matrix[a, a] = cross[a, a] * (1 + _RIDGE) if cross[a, a] > 0 else count
+    for j in range(k):
+        _sweep(matrix, j)
+    for a in range(k):
+        for b in range(k):
+            matrix[a, b] *= -count
+    return matrix
+
+
+@subkernel
+def _sweep_out(precision: FloatArray, distrusted: BoolArray, swept: FloatArray) -> None:
+    for a in range(distrusted.size):
+        for b in range(distrusted.size):
+            swept[a, b] = precision[a, b]
+    for j in range(distrusted.size):
+        if distrusted[j]:
+            _sweep(swept, j)
+
+
+@subkernel
+def _pull(swept: FloatArray, row: FloatArray, distrusted: BoolArray, pulls: FloatArray) -> None:
+    for a in range(row.size):
+        pulls[a] = 0.0
+    for b in range(row.size):
+        if not distrusted[b]:
+            value = row[b]
+            for a in range(row.size):
+                pulls[a] += swept[b, a] * value
+
+
+@subkernel
+def _best_change(
+    swept: FloatArray, row: FloatArray, distrusted: BoolArray, pulls: FloatArray, costs: FloatArray
+) -> int:
+    """The cell whose change of status gains most, or -1."""
+    _pull(swept, row, distrusted, pulls)
+    best, most = -1, 1e-6
+    for j in range(row.size):
+        if distrusted[j]:
+            gain = costs[j] + (row[j] + pulls[j]) * (row[j] + pulls[j]) / swept[j, j]
+        else:
+            gain = pulls[j] * pulls[j] / swept[j, j] - costs[j]
+        if gain > most:
+            best, most = j, gain
+    return best
+
+
+@kernel
+def revise(
+    values: FloatArray, precision: FloatArray, costs: FloatArray, distrusted: BoolArray
+) -> None:
+    """Revise `distrusted` (n, k) in place.
+
+    Each row descends on the squared Mahalanobis distance of its trusted cells plus the `costs`
+    of the others.
+    """
+    k, n = values.shape
+    swept, row, pulls = np.empty((k, k)), np.empty(k), np.empty(k)
+    for i in range(n):
+        flags, suspect = distrusted[i], False
+        for j in range(k):
+            row[j] = values[j, i]
+            suspect |= flags[j]
+        if suspect or _best_change(precision, row, flags, pulls, costs) >= 0:
+            _sweep_out(precision, flags, swept)
+            for _ in range(3 * k):
+                j = _best_change(swept, row, flags, pulls, costs)
+                if j < 0:
+                    break
+                _sweep(swept, j)
+                flags[j] = not flags[j]
+
+
+@kernel
+def project(
+    values: FloatArray, precision: FloatArray, distrusted: BoolArray, slopes: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """For each row, the mean and variance of `slopes` times its cells, given the trusted ones."""
+    k, n = values.shape
+    swept, row, pulls = np.empty((k, k)), np.empty(k), np.empty(k)
+    means, variances = np.zeros(n), np.zeros(n)
+    for i in range(n):
+        flags = distrusted[i]
+        for j in range(k):
+            row[j] = values[j, i]
+        _sweep_out(precision, flags, swept)
+        _pull(swept, row, flags, pulls)
+        for a in range(k):
+            means[i] += slopes[a] * (-pulls[a] if flags[a] else row[a])
+            for b in range(k):
+                if flags[a] and flags[b]:
+                    variances[i] -= slopes[a] * swept[a, b] * slopes[b]
+    return means, variances
