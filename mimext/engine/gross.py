@@ -12,8 +12,9 @@ Range = tuple[float, float]
 _SAMPLE = 2048
 _FEWEST = 12
 # Edges, in robust standard deviations, of bands of equal width on a logarithmic scale.
-_EDGES = 2.2 * 1.3 ** np.arange(64)
+_EDGES = 2.1 * 1.3 ** np.arange(64)
 _FAR = float(_EDGES[2])
+_SHORT_TAIL = 1.2
 _LONE = 6.0
 _GAP = 2.5
 _LARGEST_SHARE = 0.3
@@ -35,7 +36,7 @@ def sound_range(values: FloatArray) -> Range | None:
         return None
     centre, spread = (part.item() for part in median_and_spread(sample[np.newaxis, :n]))
     scores = (sample[:n] - centre) / spread
-    cluster = _cluster_limit(np.sort(np.abs(scores)))
+    cluster = _cluster_limit(scores)
     if step > 1:
         if max(most - centre, centre - least) > _LONE * spread:
             far = values[(values > centre + _FAR * spread) | (values < centre - _FAR * spread)]
@@ -45,14 +46,18 @@ def sound_range(values: FloatArray) -> Range | None:
     return None if low == high == math.inf else (centre - low * spread, centre + high * spread)
 
 
-def _cluster_limit(distances: FloatArray) -> float:
+def _cluster_limit(scores: FloatArray) -> float:
     """Where a band holds clearly more values than the band inside it, which no tail does."""
-    below = distances.searchsorted(_EDGES).tolist()
-    for i in range(2, len(below) - 2):
-        if distances.size - below[i] < 7:
+    n = scores.size
+    # A skewed column has one short tail, and so many values in the other that chance bunches them.
+    skewed = min(-scores.item(n // 20), scores.item(-1 - n // 20)) < _SHORT_TAIL
+    width, margin = (2, 2.7) if skewed else (3, 1.9)
+    below = np.sort(np.abs(scores)).searchsorted(_EDGES).tolist()
+    for i in range(2, len(below) - width):
+        if n - below[i] <= margin**2:
             break
-        inner, outer = below[i] - below[i - 2], below[i + 2] - below[i]
-        if outer >= 3 * inner and outer - inner > 2.5 * math.sqrt(outer + inner):
+        inner, outer = below[i] - below[i - 2], below[i + width] - below[i]
+        if outer >= 2 * inner and outer - inner > margin * math.sqrt(outer + inner):
             return float(_EDGES[i])
     return math.inf
 
