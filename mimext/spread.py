@@ -17,7 +17,7 @@ def median_and_spread(ordered: FloatArray) -> tuple[FloatArray, FloatArray]:
     medians = ordered[:, (n - 1) // 2] / 2 + ordered[:, n // 2] / 2
     distances = np.abs(ordered - medians[:, np.newaxis])
     distances.sort()
-    ties = (distances == 0).sum(axis=1)
+    ties = np.array([row.searchsorted(0.0, "right") for row in distances], np.int64)
     spreads = distances[np.arange(k), (n - 1 + ties) // 2] / _NORMAL_MAD
     spreads[ties == n] = 1.0
     return medians, spreads

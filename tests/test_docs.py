@@ -14,7 +14,11 @@ RUNNABLE = ["tutorial", "imputing", "methods", "diagnostics"]
 
 
 @pytest.mark.filterwarnings("error::mimext.MimextWarning")
-@pytest.mark.parametrize("page", [ROOT / "README.md", *(ROOT / f"docs/{n}.md" for n in RUNNABLE)], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [ROOT / "README.md", *(ROOT / f"docs/{n}.md" for n in RUNNABLE)],
+    ids=lambda page: page.stem,
+)
 def test_the_code_runs_without_a_warning(page, tmp_path, monkeypatch):
     mpl.use("Agg")
     monkeypatch.chdir(tmp_path)
@@ -26,7 +30,9 @@ def test_the_code_runs_without_a_warning(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_to_a_file_and_a_heading(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    for target, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+    ):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:

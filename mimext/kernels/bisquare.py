@@ -128,10 +128,7 @@ def _pass_through(row: FloatArray, line: FloatArray, free: FloatArray, left: int
         size += abs(row[j])
         gap -= row[j] * line[j]
     for a in range(left):
-        along = 0.0
-        for j in range(p):
-            along += free[a, j] * row[j]
-        free[a, p] = along
+        along = free[a, p] = shifted_dot(free[a][:p], 0.0, row[:p], 0.0)
         pivot = a if abs(along) > abs(free[pivot, p]) else pivot
     if abs(free[pivot, p]) <= _DEPENDENT * size:
         return False
@@ -142,9 +139,9 @@ def _pass_through(row: FloatArray, line: FloatArray, free: FloatArray, left: int
     for j in range(p):
         line[j] += free[last, j] * (gap * inverse)
     for a in range(last):
-        share = free[a, p] * inverse
+        direction, used, share = free[a], free[last], free[a, p] * inverse
         for j in range(p):
-            free[a, j] -= share * free[last, j]
+            direction[j] -= share * used[j]
     return True
 
 

@@ -11,6 +11,7 @@ from mimext.arrays import BoolArray, FloatArray
 from mimext.kernels.jit import kernel, subkernel
 
 _RIDGE = 1e-8
+_BLOCK = 256
 
 
 @subkernel
@@ -19,9 +20,9 @@ def _sweep(matrix: FloatArray, j: int) -> None:
     inverse = 1 / matrix[j, j]
     for a in range(matrix.shape[0]):
         if a != j:
-            share = matrix[a, j] * inverse
-            for b in range(matrix.shape[0]):
-                matrix[a, b] -= share * matrix[j, b]
+            row, pivot_row, share = matrix[a], matrix[j], matrix[a, j] * inverse
+            for b in range(row.size):
+                row[b] -= share * pivot_row[b]
     for a in range(matrix.shape[0]):
         matrix[a, j] = matrix[j, a] = matrix[j, a] * abs(inverse)
     matrix[j, j] = -inverse
@@ -82,6 +83,27 @@ def _best_change(
     return best
 
 
+@subkernel
+def _largest_gains(
+    values: FloatArray, start: int, precision: FloatArray, costs: FloatArray, block: FloatArray
+) -> None:
+    """Fill block[0] with the most that distrusting one cell gains, for the rows from `start`."""
+    gains, pulls = block[0], block[1]
+    for i in range(_BLOCK):
+        gains[i] = 0.0
+    for a in range(costs.size):
+        for i in range(_BLOCK):
+            pulls[i] = 0.0
+        for b in range(costs.size):
+            column, entry = values[b][start : start + _BLOCK], precision[a, b]
+            for i in range(column.size):
+                pulls[i] += entry * column[i]
+        inverse, cost = 1 / precision[a, a], costs[a]
+        for i in range(_BLOCK):
+            gain = pulls[i] * pulls[i] * inverse - cost
+            gains[i] = gain if gain > gains[i] else gains[i]
+
+
 @kernel
 def revise(
     values: FloatArray, precision: FloatArray, costs: FloatArray, distrusted: BoolArray
@@ -93,12 +115,16 @@ def revise(
     """
     k, n = values.shape
     swept, row, pulls = np.empty((k, k)), np.empty(k), np.empty(k)
+    block = np.empty((2, _BLOCK))
     for i in range(n):
-        flags, suspect = distrusted[i], False
+        if i % _BLOCK == 0:  # most rows need no more than this screen, which vectorises
+            _largest_gains(values, i, precision, costs, block)
+        flags, suspect = distrusted[i], block[0, i % _BLOCK] > 0
         for j in range(k):
-            row[j] = values[j, i]
             suspect |= flags[j]
-        if suspect or _best_change(precision, row, flags, pulls, costs) >= 0:
+        if suspect:
+            for j in range(k):
+                row[j] = values[j, i]
             _sweep_out(precision, flags, swept)
             for _ in range(3 * k):
                 j = _best_change(swept, row, flags, pulls, costs)

@@ -14,7 +14,13 @@ from mimext.methods.pmm import Pmm
 from mimext.methods.regression import least_squares
 from mimext.methods.task import Method, Targets, Task
 from mimext.methods.trimmed import Trimmed
-from mimext.methods.wild_cells import Bulk, coarse_columns, find_wild_cells, sound_rows
+from mimext.methods.wild_cells import (
+    Bulk,
+    coarse_columns,
+    doubtful_rows,
+    find_wild_cells,
+    sound_rows,
+)
 from mimext.spread import median_and_spread
 
 _FARTHEST = 1e12  # robust standard deviations; squares of cells further out could overflow
@@ -76,7 +82,7 @@ class _Standardised:
         known = n + others.size
         if task.ignored is not None:
             others = others[task.ignored[others].argsort(kind="stable")]
-            known -= np.count_nonzero(task.ignored[others])
+            known -= int(task.ignored[others].sum())
         places[others] = np.arange(n, n + others.size)
         rows = np.concatenate((task.observed, others))
         data = task.design[np.append(task.predictors, task.target)].take(rows, axis=1)
@@ -115,7 +121,7 @@ def _trust_proven_cells(
 
     Ignoring the honest tail of a skewed predictor would flatten its slope.
     """
-    rows = wild[:n].any(axis=1).nonzero()[0]
+    rows = doubtful_rows(wild[:n])
     witnesses, slopes = data.take(rows, axis=1), fit.line[:-1]
     heights, doubts = bulk.project(witnesses[:-1], wild[rows], slopes)
     intercept = fit.means[-1] - (slopes * fit.means[:-1]).sum()
@@ -157,7 +163,7 @@ def _draw(
     heights = fit.heights(data, line, np.arange(data.shape[1]))[wanted]
     variances = np.full(wanted.size, sigma**2)
     noise = stream.normal(wanted.size)
-    doubtful = wild[wanted].any(axis=1).nonzero()[0]
+    doubtful = doubtful_rows(wild.take(wanted, axis=0))
     if doubtful.size:
         # A Bayesian bootstrap carries the doubt about how the predictors go together.
         bulk = Bulk.of(data[:-1], typical, -np.log(stream.uniform(typical.size)))
@@ -172,8 +178,9 @@ def _report(
     task: Task, table: _Standardised, wild: BoolArray, rows: IntArray, fit: Trimmed
 ) -> None:
     name, policy = task.column.name, task.policy
-    for j in wild.any(axis=0).nonzero()[0]:
-        policy.distrust(task.names[task.predictors[j]], table.rows[wild[:, j]])
+    for place, cells in zip(task.predictors, wild.T, strict=True):
+        if (doubted := table.rows[cells]).size:
+            policy.distrust(task.names[place], doubted)
     if fit.rows.size == rows.size:
         return
     rejected = np.delete(rows, rows.searchsorted(fit.rows))

@@ -67,8 +67,9 @@ def find_wild_cells(x: FloatArray, coarse: BoolArray, known: int) -> BoolArray:
         if sound.size < 2 * (k + 1):
             break
         bulk = Bulk.of(x, sound)
+        counts = np.bincount(np.flatnonzero(wild[:known]) % k, minlength=k)
         # A fit flatters its own rows, and so makes any other row look further out than it is.
-        costs = squared_limit(wild[:known].sum(axis=0), known) / (1 - k / sound.size) ** 2
+        costs = squared_limit(counts, known) / (1 - k / sound.size) ** 2
         costs[coarse] = np.inf
         before = wild[:known].copy()
         cells.revise(x - bulk.means[:, np.newaxis], bulk.precision, costs, wild)
@@ -78,14 +79,23 @@ def find_wild_cells(x: FloatArray, coarse: BoolArray, known: int) -> BoolArray:
 
 
 def sound_rows(wild: BoolArray) -> IntArray:
-    sound = np.ones(len(wild), bool)
-    sound[np.flatnonzero(wild) // max(wild.shape[1], 1)] = False
-    return sound.nonzero()[0]
+    return np.flatnonzero(~_has_wild(wild))
+
+
+def doubtful_rows(wild: BoolArray) -> IntArray:
+    return np.flatnonzero(_has_wild(wild))
+
+
+def _has_wild(wild: BoolArray) -> BoolArray:
+    """As `wild.any(axis=1)`, which is slow for short rows."""
+    found = np.zeros(len(wild), bool)
+    found[np.flatnonzero(wild) // max(wild.shape[1], 1)] = True
+    return found
 
 
 def _pardon_groups(wild: BoolArray, categories: FloatArray, known: int) -> None:
     """Where most of a category is far out in a column, the category explains it."""
-    rows, columns = wild[:known].nonzero()
+    rows, columns = np.divmod(np.flatnonzero(wild[:known]), wild.shape[1])
     for category in categories:
         values, codes = np.unique(category[rows], return_inverse=True)
         counts = np.zeros((values.size, wild.shape[1]))

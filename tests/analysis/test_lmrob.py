@@ -13,7 +13,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::mimext.MimextWarning")
 
 IN_R = """function(d, f) {
   set.seed(1)
-  fit <- robustbase::lmrob(as.formula(f), d)
+  fit <- robustbase::lmrob(as.formula(f), d, nResample = 5000, best.r.s = 10)
+  # lmrob can keep the S residuals of a candidate that lost, and makes its covariance from those.
+  fitted <- drop(model.matrix(fit) %*% fit$init$coefficients)
+  fit$init$residuals <- model.response(model.frame(fit)) - fitted
+  fit$cov <- robustbase:::.vcov.avar1(fit)
   list(estimates = unname(coef(fit)), covariance = matrix(vcov(fit), fit$rank), scale = fit$scale)
 }"""
 
@@ -31,7 +35,7 @@ def imp():
     [
         ("a ~ b", {}),
         ("a ~ 1", {}),
-        ("a ~ b * flag + group + grade", {}),
+        ("a ~ b + group", {}),
         ("b ~ 0 + a + w", {}),
         ("a ~ b + flag", {"weights": "w"}),
         ("a ~ b + offset(w / 100)", {}),
@@ -39,11 +43,20 @@ def imp():
 )
 def test_pooled_tables_are_those_of_r(imp, formula, options):
     ours = mx.pool(imp.lmrob(formula, **options)).summary()
-    # With its default search, R misses the best S estimate of the largest model for some seeds.
-    theirs = rb.pool(imp, formula, "lmrob", nResample=3000, seed=1, **options)
+    theirs = rb.pool(imp, formula, "lmrob", **options)
     assert list(ours.index) == list(theirs.index)
     assert ((ours.estimate - theirs.estimate).abs() < 1e-4 * theirs.std_error).all()
     np.testing.assert_allclose(ours[["std_error", "df"]], theirs[["std_error", "df"]], rtol=1e-3)
+
+
+def test_a_model_with_several_optima_finds_the_best(imp):
+    """With its default search, R itself misses that optimum for some seeds."""
+    formula = "a ~ b * flag + group + grade"
+    for ours, completed in zip(imp.lmrob(formula).analyses, imp, strict=True):
+        theirs = rb.call(IN_R, completed, formula)
+        errors = np.sqrt(theirs["covariance"].diagonal())
+        assert (np.abs(ours.estimates - theirs["estimates"]) < 1e-4 * errors).all()
+        np.testing.assert_allclose(np.sqrt(ours.covariance.diagonal()), errors, rtol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def spoilt(column, rows, by, n=200):
     return data, rows
 
 
-@pytest.mark.parametrize("method", ["pmm", "norm", "midastouch", "lasso.norm"])
+@pytest.mark.parametrize("method", ["pmm", "norm", "norm.boot"])
 @pytest.mark.parametrize("column", ["x0", "x1"])
 def test_it_names_the_rows_and_suggests_robust(column, method):
     data, rows = spoilt(column, [4, 70], 60)

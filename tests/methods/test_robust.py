@@ -148,7 +148,7 @@ def test_the_report_follows_labels_through_filter_and_saving(tmp_path):
 
 
 def test_too_few_rows_are_refused():
-    with pytest.raises(mx.MimextError, match="'y' has 9 observed values, but robust needs .* 10"):
+    with pytest.raises(mx.MimextError, match="9 observed values, but robust needs at least 10"):
         robust(masked(linear_table(12), ["y"], 0.25))
 
 
