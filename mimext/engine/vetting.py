@@ -1,6 +1,7 @@
 """Before sampling: which columns cannot predict or cannot be imputed, as a whole."""
 
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,7 @@ IDENTIFIER = Fault("identifier", "lets its dummies push out real predictors", _N
 COLLINEAR = Fault("collinear", _NEITHER, "keeps it")
 
 _R_CONSTANT = 1000 * np.finfo(float).eps
+_DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?:$|[ T])")
 _SMALLEST = 1e-140
 _FEWEST_IDENTIFIERS = 10
 _FEWEST_UNIQUE = 4  # suffices if no value repeats
@@ -69,6 +71,7 @@ class _Vetting:
         column, method = self.table.columns[place], self.method_of(place)
         if is_passive(method) or not (method or self.predicts[place]):
             return
+        self._point_out_blanks(place)
         count, spread = self.counts[place], self.spreads[place]
         r_removes = self.r_screens and self.thresholds.remove_constant
         if count and not math.isfinite(spread):
@@ -89,6 +92,17 @@ class _Vetting:
             cause = f"has a standard deviation of only {spread:.2g}"
             if not self.policy.corrects(SMALL_UNITS, column.name, cause):
                 self.remove(place, "constant")
+
+    def _point_out_blanks(self, place: int) -> None:
+        """pandas reads the missing text of SPSS and Stata files as ""."""
+        column = self.table.columns[place]
+        blanks = [code for code, level in enumerate(column.levels) if not level.strip()]
+        if blanks and (count := np.isin(self.values[place], blanks).sum()):
+            advice = (
+                f"has {count} blank cells, which count as a category. If they mean missing, make "
+                "them missing values."
+            )
+            self.policy.advise("blank-level", column.name, advice)
 
     def check_all_are_visited(self) -> None:
         for name, count in zip(self.table.names, self.counts.tolist(), strict=True):
@@ -160,6 +174,7 @@ class _Vetting:
         if (distinct > count / 2 and distinct >= fewest) or (text and distinct > MOST_LEVELS):
             if text:
                 advice = f"{cause}. It is carried along, but neither used nor imputed, as in R."
+                advice += _conversion_advice(column)
                 self.policy.advise(IDENTIFIER.name, column.name, advice)
             if text or self.policy.corrects(IDENTIFIER, column.name, cause):
                 self.remove(place, "constant" if text else "identifier")
@@ -214,6 +229,14 @@ def _refuse_stray_words(column: Column) -> None:
             f"Column {column.name!r} holds numbers as text, along with {listed(words)}. Make it "
             "numeric, with those as missing values, or make it a category."
         )
+
+
+def _conversion_advice(column: Column) -> str:
+    if all(map(_is_number, column.levels)):
+        return " Its values are numbers held as text: to use them, convert with pd.to_numeric."
+    if all(_DATE.match(level) for level in column.levels):
+        return " Its values are dates held as text: to use them, convert with pd.to_datetime."
+    return ""
 
 
 def _is_number(text: str) -> bool:

@@ -24,7 +24,19 @@ def as_frame(data: object) -> pd.DataFrame:
             f"The data must be a pandas DataFrame, not {type(data).__name__}. To read a file, use "
             "mimext.read_table."
         )
-    return data.copy(deep=False)
+    frame = data.copy(deep=False)
+    for place, dtype in enumerate(data.dtypes):
+        if isinstance(dtype, pd.SparseDtype):  # its cells cannot be set
+            frame.isetitem(place, data.iloc[:, place].sparse.to_dense())
+        elif isinstance(dtype, pd.ArrowDtype) and dtype.name.startswith("dictionary"):
+            frame.isetitem(place, _arrow_categories(data.iloc[:, place]))
+    return frame
+
+
+def _arrow_categories(series: "pd.Series[Any]") -> Any:
+    import pyarrow
+
+    return pyarrow.array(series).to_pandas().array
 
 
 def encode(data: pd.DataFrame) -> Table:

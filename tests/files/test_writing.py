@@ -118,3 +118,11 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         mx.write_table(mixed(), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_bins_of_cut_go_to_parquet_in_their_order(tmp_path):
+    data = pd.DataFrame({"age": pd.cut([50, 7, 1], [0, 5, 10, 99])})
+    mx.write_table(data, path := tmp_path / "out.parquet")
+    ages = mx.read_table(path).age
+    assert ages.tolist() == ["(10, 99]", "(5, 10]", "(0, 5]"]
+    assert ages.cat.codes.tolist() == [2, 1, 0]

@@ -2,6 +2,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import mimext as mx
@@ -114,3 +115,28 @@ def test_text_is_sorted_as_r_sorts_it_in_english():
         x[stringi::stri_order(x, locale = "en_US")]
     }"""
     assert list(sorted_as_in_r(labels)) == list(rb.call(source, pd.Series(labels)))
+
+
+@pytest.mark.parametrize("kind", ["sparse", "dictionary"])
+def test_compressed_columns_give_the_cells_of_plain_ones(kind):
+    plain = with_column(BASE.x2 if kind == "sparse" else LABELS.astype("category"))
+    packed = (
+        pd.arrays.SparseArray(plain.x2)
+        if kind == "sparse"
+        else pd.arrays.ArrowExtensionArray(pa.array(plain.x2))
+    )
+    completed = mx.mice(plain.assign(x2=packed), m=1, method="pmm", seed=1).complete(1)
+    pd.testing.assert_frame_equal(completed, mx.mice(plain, m=1, method="pmm", seed=1).complete(1))
+
+
+@pytest.mark.parametrize(
+    ("values", "advice"),
+    [
+        (LABELS.mask(BASE.index < 7, "").astype("category"), "5 blank cells"),
+        (BASE.x2.astype(str), "pd.to_numeric"),
+        (STAMPS.astype(str), "pd.to_datetime"),
+    ],
+)
+def test_text_that_stands_for_something_else_is_pointed_out(values, advice):
+    with pytest.warns(mx.MimextWarning, match=advice):
+        mx.mice(with_column(values), m=1, method="pmm", seed=1)

@@ -90,8 +90,18 @@ def _write(data: pd.DataFrame, path: Path, suffix: str) -> None:
     elif suffix == ".parquet":
         arrow = require("pyarrow", "files")
         try:
-            data.to_parquet(path, engine="pyarrow")
+            _with_intervals_as_labels(data).to_parquet(path, engine="pyarrow")
         except arrow.ArrowException as error:
             raise InputError(f"The table does not fit a .parquet file: {error}") from error
     else:
         write_labelled(data, path, suffix)
+
+
+def _with_intervals_as_labels(data: pd.DataFrame) -> pd.DataFrame:
+    """Parquet cannot hold the categories that `pd.cut` makes."""
+    labelled = {
+        str(name): series.cat.rename_categories(str)
+        for name, series in data.items()
+        if series.dtype == "category" and isinstance(series.cat.categories, pd.IntervalIndex)
+    }
+    return data.assign(**labelled)
