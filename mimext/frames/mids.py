@@ -15,6 +15,7 @@ from mimext.engine.sampler import Chains
 from mimext.engine.settings import Settings
 from mimext.files import PathLike
 from mimext.frames.completion import Completer
+from mimext.frames.handout import Methods
 from mimext.frames.origin import Origin
 from mimext.policy import Event
 
@@ -51,7 +52,7 @@ class Mids:
     @property
     def method(self) -> dict[str, str]:
         """The method of each column (or block), in the form that `mice` takes."""
-        return dict(self.settings.method)
+        return Methods(self.settings.method)
 
     @property
     def predictor_matrix(self) -> pd.DataFrame:

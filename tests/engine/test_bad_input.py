@@ -82,3 +82,12 @@ def test_an_option_of_a_method_not_in_use_is_pointed_out():
 def test_a_column_that_no_formula_imputes_is_pointed_out():
     with pytest.warns(mx.MimextWarning, match="'group' .* in no block or formula"):
         mx.mice(DATA, formulas="a ~ b", seed=1)
+
+
+def test_an_edit_of_the_methods_is_never_lost():
+    dry = mx.mice(DATA, maxit=0, seed=1)
+    with pytest.raises(mx.InputError, match="cannot be edited"):
+        dry.method["a"] = "norm"
+    kept, nested = dry.method, {"method": dry.method}
+    kept["a"] = nested["method"]["a"] = "norm"
+    assert (kept["a"], nested["method"]["a"], dry.method["a"]) == ("norm", "norm", "pmm")
