@@ -44,10 +44,12 @@ class RFaultWarning(MimextWarning):
     """A fault of mice was reproduced, because `match_r=True` asks for R's numbers."""
 
 
-def unknown(kind: str, value: object, allowed: Iterable[object]) -> InputError:
-    """The error for a name that is not among the allowed ones, with the nearest suggested."""
+def unknown(kind: str, value: object, allowed: Iterable[object], meant: str = "") -> InputError:
+    """The error for a name that is not allowed. It suggests the nearest to it or to `meant`."""
     names = [str(name) for name in allowed]
-    nearest = difflib.get_close_matches(str(value), names, n=1)
+    sought = meant or str(value)
+    nearest = [name for name in names if name.casefold() == sought.casefold()]
+    nearest = nearest or difflib.get_close_matches(sought, names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     choices = f" Choose from: {listed(names, limit=40)}." if names else ""
     return InputError(f"Unknown {kind} {value!r}.{hint}{choices}")

@@ -39,6 +39,7 @@ def impute(file: str, output: str | None, include: bool, save: str | None, **opt
     shared.check_outputs(file, output, save)
     arguments = shared.mice_arguments(options)
 
+    from mimext.frames.analysis.provenance import warn_of_dry_run
     from mimext.frames.mice import mice
     from mimext.frames.writing.table import output_format, write_table
     from mimext.kernels.rstream import fresh_seed
@@ -54,6 +55,7 @@ def impute(file: str, output: str | None, include: bool, save: str | None, **opt
     imp = mice(source.data, **arguments)
     # The files come first, so that a model that fails does not cost the run.
     if output:
+        warn_of_dry_run(imp, imp.table.names)
         long = _long_format(imp, source, include)
         write_table(long, output)
         click.echo(f"Wrote {imp.m} imputations, {len(long):,} rows, to {output}.", err=True)

@@ -35,6 +35,14 @@ class Thresholds:
 
 
 SCREENING_OPTIONS = tuple(field.name for field in fields(Thresholds))
+# What R scripts and scikit-learn call some arguments
+_ELSEWHERE = {
+    "printFlag": "progress",
+    "print": "progress",
+    "pred": "predictor_matrix",
+    "vis": "visit_sequence",
+    "random_state": "seed",
+}
 
 
 def check_options(settings: Settings, arguments: Iterable[str] = ()) -> None:
@@ -46,5 +54,6 @@ def check_options(settings: Settings, arguments: Iterable[str] = ()) -> None:
     for option in settings.options.keys() - taken - set(SCREENING_OPTIONS):
         takers = [method for method in method_names() if option in option_names(method)]
         if not takers:
-            raise unknown("argument", option, [*arguments, *sorted(taken), *SCREENING_OPTIONS])
+            known = [*arguments, *sorted(taken), *SCREENING_OPTIONS]
+            raise unknown("argument", option, known, _ELSEWHERE.get(option, ""))
         warn(f"{option!r} has no effect: it is an option of {', '.join(takers)}, not used here.")

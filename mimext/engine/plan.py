@@ -10,7 +10,7 @@ from mimext.columns import Column, Table
 from mimext.engine.design import Design
 from mimext.engine.options import Thresholds
 from mimext.engine.screening import Screen
-from mimext.engine.settings import CLUSTER, Settings, is_passive
+from mimext.engine.settings import CLUSTER, Settings, is_passive, method_argument
 from mimext.engine.visits import Agenda, ModelVisit, PassiveVisit, Visit
 from mimext.errors import InputError
 from mimext.methods.registry import build_method
@@ -162,7 +162,7 @@ class _Planner:
         if not suits:
             raise InputError(
                 f"Column {column.name!r} {found}, but {method_name} is for "
-                f"{method.targets.value}. {fix}: method={{{column.name!r}: ...}}."
+                f"{method.targets.value}. {fix}: {method_argument(column.name, 'pmm')}."
             )
 
 

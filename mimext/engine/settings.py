@@ -1,5 +1,6 @@
 """The settings of a run, and how the user's arguments become them."""
 
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -51,6 +52,9 @@ def resolve_blocks(
     """Blocks by name. An unnamed one takes its only column's name, or else B1, B2, ..."""
     if blocks is None:
         return {name: (name,) for name in names}
+    blocks = blocks if isinstance(blocks, Mapping) else as_list("blocks", blocks)
+    if not blocks:
+        raise InputError("blocks is empty, so nothing would be imputed.")
     named = blocks.items() if isinstance(blocks, Mapping) else [(None, b) for b in blocks]
     resolved: Blocks = {}
     numbered = 0
@@ -64,6 +68,17 @@ def resolve_blocks(
             str(name) if name is not None else columns[0] if len(columns) == 1 else f"B{numbered}"
         ] = columns
     return resolved
+
+
+def as_list(argument: str, given: object) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError(f"{argument} must be a list, not {given!r}.")
+    return list(given)
+
+
+def method_argument(name: str, method: str) -> str:
+    """For a message: how to choose a column's method, in Python and on the command line."""
+    return f"method={{{name!r}: {method!r}}} (--method {shlex.quote(f'{name}={method}')})"
 
 
 def known_name(kind: str, name: object, allowed: Iterable[str]) -> str:
@@ -94,7 +109,7 @@ def resolve_methods(
     default_method: Sequence[str] = DEFAULT_METHODS,
 ) -> tuple[dict[str, str], dict[str, dict[str, Any]]]:
     """Each block's method, "" if it has nothing to fill, and the options of method objects."""
-    if isinstance(default_method, str) or len(default_method) != len(DEFAULT_METHODS):
+    if len(as_list("default_method", default_method)) != len(DEFAULT_METHODS):
         raise InputError(
             "default_method must list four methods: for numeric, binary, unordered and ordered "
             f"columns, as in {list(DEFAULT_METHODS)}."
@@ -157,7 +172,7 @@ def resolve_visit_sequence(
     if sequence is None:
         return tuple(sorted(blocks, key=lambda block: is_passive(methods[block])))
     if not isinstance(sequence, str):
-        return tuple(_visited_block(entry, blocks) for entry in sequence)
+        return tuple(_visited_block(entry, blocks) for entry in as_list("visit_sequence", sequence))
     known_name("visit_sequence", sequence, VISIT_ORDERS)
     cells = cells_by_block(blocks, where)
     if "monotone" in sequence:

@@ -11,7 +11,7 @@ from mimext.columns import Column, Kind, Table
 from mimext.engine.limits import MOST_LEVELS
 from mimext.engine.options import Thresholds
 from mimext.engine.screening import SMALL_UNITS
-from mimext.engine.settings import CLUSTER, Settings, is_passive
+from mimext.engine.settings import CLUSTER, Settings, is_passive, method_argument
 from mimext.engine.visits import HOLES
 from mimext.errors import InputError, LimitError, listed
 from mimext.kernels.pairwise import describe, pairwise_correlations
@@ -114,7 +114,7 @@ class _Vetting:
             if skipped and self.policy.corrects(HOLES, name, "is not in visit_sequence"):
                 raise InputError(
                     f"visit_sequence leaves out {block!r}, so its cells would stay missing. "
-                    f"Add it, or give method={{{block!r}: ''}}."
+                    f"Add it, or give {method_argument(block, '')}."
                 )
 
     def remove(self, place: int, reason: str) -> None:
@@ -149,7 +149,7 @@ class _Vetting:
             if self.policy.corrects(EMPTY, name, cause):
                 raise InputError(
                     f"Column {name!r} {cause}, so it cannot be imputed. Leave it out, or give "
-                    f"method={{{name!r}: ''}}."
+                    f"{method_argument(name, '')}."
                 )
         elif not (self.r_screens and self.thresholds.remove_constant):
             return

@@ -82,7 +82,9 @@ class Expression:
             names = [key or getattr(node, "name", "") for key, node in call.arguments]
             return lambda values: _bound_columns([step(values) for _, step in steps], names)
         if call.function not in _FUNCTIONS:
-            raise unknown("function in the formula:", call.function, sorted([*_FUNCTIONS, "cbind"]))
+            known = sorted([*_FUNCTIONS, "cbind"])
+            in_r = "factor" if call.function == "C" else call.function.removeprefix("np.")  # patsy
+            raise unknown("function in the formula:", call.function, known, in_r)
         function = _FUNCTIONS[call.function]
         listed, named = _matched(call, function, [step for _, step in steps])
         return lambda values: function(

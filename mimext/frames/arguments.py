@@ -85,6 +85,7 @@ def _predictor_matrix(names: Sequence[str], blocks: Blocks, given: Any) -> IntAr
     if isinstance(given, Mapping):
         for block, predictors in _by_name("predictor_matrix", given, blocks).items():
             named = [predictors] if isinstance(predictors, str) else predictors
+            named = engine.as_list(f"predictor_matrix[{block!r}]", named)
             chosen = {known_name("predictor", name, names) for name in named}
             matrix[list(blocks).index(block)] *= [name in chosen for name in names]
         return matrix
@@ -94,7 +95,7 @@ def _predictor_matrix(names: Sequence[str], blocks: Blocks, given: Any) -> IntAr
         given = given.to_numpy()[
             np.ix_(rows, _places("predictor_matrix's columns", given.columns, names))
         ]
-    values = np.asarray(given)
+    values = np.asarray(given, dtype=None if isinstance(given, np.ndarray) else object)
     if values.shape != matrix.shape:
         raise InputError(
             f"predictor_matrix has shape {values.shape}, not {matrix.shape}: a row for each column "

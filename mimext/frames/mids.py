@@ -13,6 +13,7 @@ from mimext.arrays import FloatArray
 from mimext.columns import Table
 from mimext.engine.sampler import Chains
 from mimext.engine.settings import Settings
+from mimext.errors import InputError
 from mimext.files import PathLike
 from mimext.frames.completion import Completer
 from mimext.frames.handout import Methods
@@ -194,3 +195,8 @@ class Mids:
         from mimext.frames.storage import save
 
         save(self, path)
+
+
+def check_is_mids(imp: object) -> None:
+    if not isinstance(imp, Mids):
+        raise InputError(f"This takes the result of mice, not {type(imp).__name__}.")

@@ -11,7 +11,7 @@ from mimext.arrays import FloatArray
 from mimext.columns import Column
 from mimext.engine.settings import known_name
 from mimext.errors import InputError, require
-from mimext.frames.mids import Mids
+from mimext.frames.mids import Mids, check_is_mids
 from mimext.frames.times import decode_times
 
 OBSERVED, IMPUTED = "#0b6bb3", "#c9304e"
@@ -40,6 +40,7 @@ class Values:
 
 
 def values_of(imp: Mids, name: object) -> Values:
+    check_is_mids(imp)
     place = imp.table.names.index(known_name("column", name, imp.table.names))
     column, values = imp.table.columns[place], imp.table.values[place]
     original = imp.source.iloc[:, place]
@@ -54,6 +55,7 @@ def values_of(imp: Mids, name: object) -> Values:
 
 def chosen_values(imp: Mids, columns: Columns) -> list[Values]:
     """The columns asked for, or else all that were imputed."""
+    check_is_mids(imp)
     if columns is not None:
         single = isinstance(columns, str) or not isinstance(columns, Iterable)
         return [values_of(imp, name) for name in ([columns] if single else columns)]

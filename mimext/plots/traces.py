@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mimext.errors import InputError
-from mimext.frames.mids import Mids
+from mimext.frames.mids import Mids, check_is_mids
 from mimext.plots.panels import Columns, chosen_values, panels, plain
 
 
@@ -14,6 +14,7 @@ def traceplot(imp: Mids, columns: Columns = None, ax: Any = None) -> Any:
 
     Takes and returns axes of shape (columns, 2). Mixed chains intertwine and show no trend.
     """
+    check_is_mids(imp)
     if not imp.iteration:
         raise InputError("There are no iterations to plot. Run with maxit of 1 or more.")
     names = [values.column.name for values in chosen_values(imp, columns)]

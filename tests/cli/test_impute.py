@@ -203,3 +203,7 @@ def test_help_imports_nothing_heavy(command):
     done = subprocess.run(line, capture_output=True, text=True, check=True)
     assert "example:nhanes2" in done.stdout
     assert not re.search(r"\b(numpy|pandas|numba)\b", done.stderr)
+
+
+def test_a_dry_run_is_not_written_in_silence(run):
+    assert "random starting values" in run("impute example:nhanes -o out.csv --maxit 0").stderr

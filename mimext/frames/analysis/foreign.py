@@ -2,25 +2,24 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mimext.errors import InputError, warn
 from mimext.frames.analysis.fits import Fit, Fits
-from mimext.frames.analysis.provenance import imputed_without_noise
-
-if TYPE_CHECKING:
-    from mimext.frames.mids import Mids
+from mimext.frames.analysis.provenance import imputed_without_noise, warn_of_dry_run
+from mimext.frames.mids import Mids
 
 
-def apply(imp: "Mids", fit: Callable[..., Any], **options: Any) -> Fits:
+def apply(imp: Mids, fit: Callable[..., Any], **options: Any) -> Fits:
     """Call `fit(completed, **options)` for each imputation."""
     if not callable(fit):
         raise InputError(
             "apply takes a function, as in imp.apply(lambda d: smf.ols('y ~ x', d).fit())."
         )
+    warn_of_dry_run(imp, imp.table.names)
     return replace(
         as_fits([fit(completed, **options) for completed in imp]),
         match_r=imp.settings.match_r,
@@ -31,6 +30,8 @@ def apply(imp: "Mids", fit: Callable[..., Any], **options: Any) -> Fits:
 def as_fits(results: Fits | Iterable[Any]) -> Fits:
     if isinstance(results, Fits):
         return results
+    if isinstance(results, Mids):
+        raise InputError("Fit a model to the imputations first, as in pool(imp.lm('y ~ x')).")
     results = list(results) if isinstance(results, Iterable) else [results]
     if not results:
         raise InputError("There are no fits to pool.")

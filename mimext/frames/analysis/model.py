@@ -20,7 +20,7 @@ from mimext.formulas.syntax import parse
 from mimext.formulas.tree import Name, is_call
 from mimext.formulas.values import Value, used_levels
 from mimext.frames.analysis.fits import INTERCEPT, Fit, Fits
-from mimext.frames.analysis.provenance import imputed_without_noise
+from mimext.frames.analysis.provenance import imputed_without_noise, warn_of_dry_run
 from mimext.frames.analysis.sample import Sample
 from mimext.frames.encoding import encode_column
 
@@ -173,6 +173,7 @@ class Model:
         """Fit every imputation. If `profiled`, D3 may use `fit` again, with the slopes fixed."""
         analyses = tuple(fit(sample) for sample in self)
         self._report(analyses)
+        warn_of_dry_run(self.imp, self._reads)
         profile = partial(_profile, self.imp, self.formula.text, self._options, fit)
         return Fits(
             analyses,

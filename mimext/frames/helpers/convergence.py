@@ -5,7 +5,7 @@ import pandas as pd
 
 from mimext.engine.settings import known_name
 from mimext.errors import InputError
-from mimext.frames.mids import Mids
+from mimext.frames.mids import Mids, check_is_mids
 from mimext.inference.convergence import autocorrelation, scale_reduction
 
 
@@ -15,6 +15,7 @@ def convergence(imp: Mids, parameter: str = "mean") -> pd.DataFrame:
     `parameter` is "mean" or "sd". Mixed chains have `ac` near 0 and `psrf` near 1, which needs
     four iterations to be defined and some twenty to be steady.
     """
+    check_is_mids(imp)
     known_name("parameter", parameter, ("mean", "sd"))
     if imp.m < 2 or imp.iteration < 3:
         raise InputError(
