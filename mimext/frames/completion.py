@@ -49,10 +49,12 @@ class Completer:
             original = original.astype(_series(some).dtype)
             break
         values = original.array.take(np.tile(np.arange(n), len(numbers)))
+        sparse = isinstance(values, pd.arrays.SparseArray)  # its cells cannot be set
+        cells: Any = np.array(values) if sparse else values
         for place, number in enumerate(numbers):
             if number in draws:
-                values[place * n + rows] = draws[number]
-        return _series(values)
+                cells[place * n + rows] = draws[number]
+        return _series(pd.array(cells, dtype=values.dtype) if sparse else cells)
 
     def _stacked(self, numbers: Sequence[int]) -> pd.DataFrame:
         check_memory(len(numbers) * self._data.size, "The completed tables", "Take one at a time.")

@@ -26,9 +26,7 @@ def as_frame(data: object) -> pd.DataFrame:
         )
     frame = data.copy(deep=False)
     for place, dtype in enumerate(data.dtypes):
-        if isinstance(dtype, pd.SparseDtype):  # its cells cannot be set
-            frame.isetitem(place, data.iloc[:, place].sparse.to_dense())
-        elif isinstance(dtype, pd.ArrowDtype) and dtype.name.startswith("dictionary"):
+        if isinstance(dtype, pd.ArrowDtype) and dtype.name.startswith("dictionary"):
             frame.isetitem(place, _arrow_categories(data.iloc[:, place]))
     return frame
 

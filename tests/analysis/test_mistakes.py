@@ -22,7 +22,6 @@ def test_a_long_table_is_no_dry_run():
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (mx.pool, "Fit a model to the imputations first"),
         (lambda imp: imp.lm("chl ~ np.log(bmi)"), "Did you mean 'log'"),
         (lambda imp: imp.lm("chl ~ C(age)"), "Did you mean 'factor'"),
         (lambda imp: mx.convergence(imp.data), "the result of mice, not DataFrame"),

@@ -88,7 +88,7 @@ def test_fits_that_do_not_belong_together():
     [
         (lambda: mx.pool(cohort(1).lm("b ~ a")), "at least two imputations"),
         (lambda: mx.pool([]), "no fits"),
-        (lambda: mx.pool(cohort()), "Cannot pool a DataFrame"),
+        (lambda: mx.pool(cohort()), "Fit a model to the imputations first"),
         (lambda: cohort().apply(lambda d: smf.ols("b ~ a", d)), r"did you call \.fit"),
         (lambda: mx.pool(cohort().lm("b ~ a"), dfcom=-1), "positive"),
         (lambda: mx.pool(cohort().lm("b ~ a")).summary(True, 95), "between 0 and 1"),

@@ -126,7 +126,10 @@ def test_compressed_columns_give_the_cells_of_plain_ones(kind):
         else pd.arrays.ArrowExtensionArray(pa.array(plain.x2))
     )
     completed = mx.mice(plain.assign(x2=packed), m=1, method="pmm", seed=1).complete(1)
-    pd.testing.assert_frame_equal(completed, mx.mice(plain, m=1, method="pmm", seed=1).complete(1))
+    assert completed.x2.dtype == (packed if kind == "sparse" else plain.x2).dtype
+    assert (
+        completed.x2.tolist() == mx.mice(plain, m=1, method="pmm", seed=1).complete(1).x2.tolist()
+    )
 
 
 @pytest.mark.parametrize(
