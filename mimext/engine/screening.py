@@ -94,9 +94,14 @@ class Screen:
         ):
             return choice
         if least_squares:
+            wide = (
+                "'lasso.norm' or 'lasso.select.norm'"
+                if task.column.is_numeric
+                else "'cart' or 'rf'"
+            )
             raise InputError(
                 f"Column {task.column.name!r} {cause}, which is too many for "
-                f"{task.policy.method}. Use 'lasso.norm' or 'lasso.select.norm', or choose fewer "
+                f"{task.policy.method}. Use {wide}, or choose fewer "
                 "predictors with predictor_matrix=mimext.quickpred(data)."
             )
         return candidates

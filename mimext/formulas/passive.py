@@ -46,7 +46,10 @@ def _stored_as(value: Value, target: Column) -> FloatArray:
         raise InputError(f"{start} {len(value.data)} columns, and must give one.")
     if target.is_numeric:
         if value.is_factor:
-            raise InputError(f"{start} categories, but the column is numeric. Use as.numeric().")
+            raise InputError(
+                f"{start} categories, but the column is numeric. Use as.numeric(), or make the "
+                "column a category with those levels."
+            )
         return value.data
     by_number = target.kind is Kind.LOGICAL and value.kind is Kind.NUMERIC
     levels = ("0", "1") if by_number else target.levels

@@ -64,7 +64,14 @@ class PostFunction:
             raise InputError(
                 f"post[{self.name!r}] must return one value for each of its {len(rows)} draws."
             )
+        if isinstance(adjusted, pd.Series) and _is_reordered(adjusted.index, frame.index):
+            adjusted = adjusted.reindex(frame.index)
         return encode_like(data.iloc[:, place], table.columns[place], adjusted)
+
+
+def _is_reordered(labels: "pd.Index[Any]", rows: "pd.Index[Any]") -> bool:
+    """As after sorting, or joining groups. Such values belong to their labels' rows."""
+    return not labels.equals(rows) and labels.is_unique and bool(labels.isin(rows).all())
 
 
 def as_post(given: object, name: str, data: pd.DataFrame, table: Table) -> Post:

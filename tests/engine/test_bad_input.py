@@ -102,3 +102,15 @@ def test_an_edit_of_the_methods_is_never_lost():
     kept, nested = dry.method, {"method": dry.method}
     kept["a"] = nested["method"]["a"] = "norm"
     assert (kept["a"], nested["method"]["a"], dry.method["a"]) == ("norm", "norm", "pmm")
+
+
+def test_a_wide_table_suggests_a_method_that_suits_a_category():
+    data = normal_table(20, 30).assign(kind=pd.Categorical([None, *"abc"] * 5))
+    with pytest.raises(mx.InputError, match="Use 'cart' or 'rf'"):
+        mx.mice(data, seed=1)
+    assert mx.mice(data, 1, "cart", maxit=1, seed=1).complete(1).kind.notna().all()
+
+
+def test_draws_that_post_has_sorted_go_back_to_their_rows():
+    imp = mx.mice(DATA, 1, "pmm", seed=1, post={"a": lambda draws, _: draws.sort_values()})
+    assert imp.complete(1).equals(mx.mice(DATA, 1, "pmm", seed=1).complete(1))
