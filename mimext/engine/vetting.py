@@ -114,7 +114,7 @@ class _Vetting:
             if skipped and self.policy.corrects(HOLES, name, "is not in visit_sequence"):
                 raise InputError(
                     f"visit_sequence leaves out {block!r}, so its cells would stay missing. "
-                    f"Add it, or give {method_argument(block, '')}."
+                    f"Add it, or give {method_argument(str(block), '')}."
                 )
 
     def remove(self, place: int, reason: str) -> None:

@@ -36,7 +36,14 @@ SINGULAR_RESAMPLE = Fault(
 NO_DISTANCES = Fault(
     "no-distances", "stops with an error", "draws from a bootstrap resample of the donors"
 )
+DOMINANT_DONOR = Fault(
+    "dominant-donor",
+    "finds that donor near every row and imputes its value far too often",
+    "measures its distances with the fit to all donors",
+)
 
+_FEWEST_BESIDE_A_DOMINANT = 10
+_SHARE_BESIDE_A_DOMINANT = 0.01  # of the target's sum of squares
 _LARGEST_KAPPA = 100.0
 _FALLBACK_KAPPA = 3.0
 _ORDINARY_KAPPA = 4.5  # of a model that explains about half
@@ -134,6 +141,10 @@ class Midastouch(Method):
             others = fit.donors != fit.donors[donor]
             moments = moments_of(task.design, members, fit.donors[others], fit.counts[others])
             slopes[:, donor] = ridge_fit(*moments, n - fit.counts[donor], *penalty)[0][:-1]
+        dominant = _dominant_donor(task, fit, slopes)
+        cause = "has a rare or extreme value that holds nearly all the variance of a resample"
+        if dominant is not None and task.corrects(DOMINANT_DONOR, cause):
+            slopes[:, dominant] = fit.line[:-1]
         return slopes
 
     def _kappa(self, rss: float, total: float) -> float:
@@ -161,6 +172,19 @@ class Midastouch(Method):
             return True  # small units: donors within a harmful distance tie at the ceiling
         assured = max(self._kappa(n * rss / _low_chi_square(df), total), _ORDINARY_KAPPA)
         return assured * math.log(total / n or 1.0) / 2 > -R_FLOOR
+
+
+def _dominant_donor(task: Task, fit: _Fit, slopes: FloatArray) -> int | None:
+    """A donor without which the target is all but constant, and so the fit all but flat."""
+    if fit.donors.size <= _FEWEST_BESIDE_A_DOMINANT or not fit.total > 0:
+        return None
+    squares = (task.design[task.target].take(fit.donors) - fit.means[-1]) ** 2
+    donor, n = int(squares.argmax()), task.observed.size
+    own = squares[donor] * fit.counts[donor] * n / (n - fit.counts[donor])
+    if fit.total - own > _SHARE_BESIDE_A_DOMINANT * fit.total:
+        return None
+    cross, without, full = task.cross[:-1, :-1], slopes[:, donor], fit.line[:-1]
+    return donor if 4 * (without @ cross @ without) < full @ cross @ full else None
 
 
 def _ridge_matters(fit: _Fit, centred: _Fit) -> bool:

@@ -129,3 +129,17 @@ def test_memory_is_linear_in_the_rows():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1000 * len(data)  # a weight for each pair would take 12,800 bytes a row
+
+
+@pytest.mark.parametrize("noise", [0, 1e-5])
+def test_a_lone_rare_value_is_imputed_rarely(noise):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(200, 3)), columns=["x", "z", "y"])
+    data["y"] = (100 * (noise * data.y + (data.index == 0))).where(data.index < 150)
+    arguments = {"method": "midastouch", "m": 20, "maxit": 1, "seed": 1}
+    with pytest.warns(mx.CorrectionWarning, match="dominant-donor"):
+        assert (mx.mice(data, **arguments).imp["y"] > 50).mean(axis=None) < 0.03  # 1 in 150
+    with pytest.warns(mx.RFaultWarning, match="dominant-donor"):
+        assert (mx.mice(data, match_r=True, **arguments).imp["y"] > 50).mean(axis=None) > 0.05
+    if noise:  # without it, R's distances are rounding errors
+        assert_same_as_r(data, **arguments)
