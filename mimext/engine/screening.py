@@ -25,6 +25,7 @@ TOO_WIDE = Fault("too-wide", "drops arbitrary ones", "gives the method all of th
 _SHARE_THAT_MATTERS = 0.01
 _SIGNIFICANCE = 0.001
 _NEAR_DUPLICATE = 0.99
+_FAR_OUTSIDE = 100  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,9 @@ class Screen:
         small = variances[:-1] <= self.thresholds.eps
         left_out = reserves | (small & self.unitless[task.predictors])
         for place in (keep & small & ~left_out).nonzero()[0]:
-            keep[place] = _keeps_small(task, task.names[task.predictors[place]], variances[place])
+            name, variance = task.names[task.predictors[place]], variances[place]
+            flat = _flat_only_where_observed(task, place, variance)
+            keep[place] = not flat and _keeps_small(task, name, variance)
         correlations = _with_target(task.cross)
         for place in (keep & ~left_out & (correlations >= self.thresholds.maxcor)).nonzero()[0]:
             name = task.names[task.predictors[place]]
@@ -120,6 +123,12 @@ def determining_places(task: Task) -> IntArray:
 def _keeps_small(task: Task, name: str, variance: float) -> bool:
     cause = f"has a standard deviation of only {np.sqrt(variance):.2g}"
     return task.policy.corrects(SMALL_UNITS, name, cause)
+
+
+def _flat_only_where_observed(task: Task, place: int, variance: float) -> bool:
+    """Then its units are not to blame, and its slope would be stretched far beyond the data."""
+    wanted = task.design[task.predictors[place]].take(task.wanted)
+    return bool(np.median(np.abs(wanted - task.means[place])) > _FAR_OUTSIDE * np.sqrt(variance))
 
 
 def _with_target(cross: FloatArray) -> FloatArray:

@@ -205,3 +205,10 @@ def test_a_text_identifier_is_carried_along_as_in_r(n):
     expected = rb.mice(data, seed=1).complete(1)
     pd.testing.assert_frame_equal(imp.complete(1), expected)
     assert np.array_equal(imp.complete(1).name, data.name)
+
+
+def test_a_predictor_that_is_flat_only_in_the_observed_rows_is_dropped_as_in_r():
+    data = masked(normal_table(200))
+    noise = np.random.default_rng(5).normal(size=200)
+    data["w"] = np.where(data.isna().any(axis=1), noise, 1e-7 * noise)
+    assert_same_as_r(data, method="norm", m=2, maxit=1, match_r=False)
