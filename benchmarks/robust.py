@@ -79,6 +79,21 @@ def warning() -> None:
             print(scenario.n, "lognormal", rate([np.exp((t - t.mean()) / t.std()) for t in tables]))
 
 
+def skewed() -> None:
+    """The error in the mean of a lognormal x2, as a share of its mean before masking."""
+    (replicates,) = cells(100, contamination="none")
+    for method in ("robust", "pmm"):
+        errors, warned = [], []
+        for replicate in replicates:
+            data = as_data_frame(replicate.table).assign(x2=lambda d: np.exp(d.x2 / 1.5))
+            imp = mx.mice(data, method=method, maxit=1, seed=replicate.number)
+            errors.append(
+                imp.completed_values("x2").mean() / np.exp(replicate.full[2] / 1.5).mean()
+            )
+            warned.append(any("[skewed-column]" in event.message for event in imp.events))
+        print(f"{method}: {np.mean(errors) - 1:+.1%}, warned in {np.mean(warned):.0%}")
+
+
 def vim(rscript: str) -> None:
     """On the first samples of robust-rivals with two predictors and MAR."""
     for replicates in cells(100, mechanism="MAR", contamination=["none", *SPOILT]):
@@ -100,7 +115,9 @@ def vim(rscript: str) -> None:
         print(f"{replicates[0].scenario.contamination}: {bias=}, {added=}, {coverage=}")
 
 
-PARTS: dict[str, Callable[[], None]] = {"speed": speed, "lmrob": lmrob, "warning": warning}
+PARTS: dict[str, Callable[[], None]] = {
+    part.__name__: part for part in (speed, lmrob, warning, skewed)
+}
 
 
 @click.command(help=__doc__)

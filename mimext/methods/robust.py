@@ -26,6 +26,7 @@ from mimext.spread import median_and_spread
 _FARTHEST = 1e12  # robust standard deviations; squares of cells further out could overflow
 _EXACT = 1e-14
 _MOST_OUTLYING = 0.25
+_TAIL = 6.0  # residual standard deviations
 _CONVINCING = 4.0  # a log likelihood ratio
 _ONE_ROW_AT_MOST = 6.0
 _REACH = 3.0  # trust extends to this multiple of the furthest cell that earned it
@@ -192,12 +193,16 @@ def _report(
             f"is far from its fit in {rejected.size} of {rows.size} rows. That looks like a second "
             "group, which robust leaves out. Add a predictor that tells the groups apart.",
         )
-    residuals = fit.residuals(table.data, fit.rows)
-    skewness = (residuals * residuals * residuals).mean() / fit.variance**1.5
+    # A long tail runs on past the limit, whereas gross outliers leave this stretch empty.
+    residuals = fit.residuals(table.data, rows)
+    residuals = residuals[residuals * residuals < _TAIL**2 * fit.variance]
+    residuals -= residuals.mean()
+    squares = residuals * residuals
+    skewness = (squares * residuals).mean() / max(squares.mean(), fit.variance) ** 1.5
     if abs(skewness) > max(0.5, 3.5 * (6 / residuals.size) ** 0.5):
         policy.advise(
             "skewed-column",
             name,
-            "is skewed, so robust takes its long tail for outliers and biases its mean. Impute it "
-            "on a scale where it is symmetric, such as its logarithm, or use 'pmm'.",
+            "is skewed about its fit. If the long tail is real, robust biases the mean by taking "
+            "it for outliers: impute on a symmetric scale, such as the logarithm, or use 'pmm'.",
         )
