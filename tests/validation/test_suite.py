@@ -7,6 +7,7 @@ import pytest
 import mimext as mx
 import mimext_validation as mv
 from mimext.methods import linear, pmm, registry
+from mimext.methods.midastouch import Midastouch
 from mimext_validation import cases, same_seed, theory, tolerances
 from mimext_validation.equivalence import Evidence, Statistic
 from mimext_validation.problems import designs_for
@@ -92,6 +93,22 @@ def test_a_fault_is_not_excused_where_r_is_steady(monkeypatch):
     monkeypatch.setattr(pmm.Pmm, "__call__", lambda _, *rest: honest(pmm.Pmm(donors=4), *rest))
     tally = same_seed.check_case(next(cases.cases("pmm", full=False)), False, None)
     assert (tally.outcome, tally.unsteady) == (Outcome.DIFFERENT, 0)
+
+
+def test_a_difference_is_excused_by_r_against_r_and_then_held_to_levels_2_and_3(monkeypatch):
+    honest = Midastouch.__call__
+
+    def on_other_numbers(self, task, stream):
+        stream.uniform(1)
+        return honest(self, task, stream)
+
+    monkeypatch.setattr(Midastouch, "__call__", on_other_numbers)
+    run = {"m": 2, "maxit": 1, "seed": 1}
+    monkeypatch.setattr(cases.Case, "runs", lambda self, _: [self.arguments | run])
+    case = next(c for c in cases.cases("midastouch", full=True) if "five" in c.data_set.name)
+    tally = same_seed.check_case(case, False, None)
+    assert (tally.outcome, tally.equal, tally.unsteady) == (Outcome.UNSTEADY, 0, 1)
+    assert tally.fallback.outcome() is Outcome.EQUIVALENT
 
 
 def test_theory_tells_a_proper_method_from_an_improper_one():

@@ -3,6 +3,7 @@ import os
 import shlex
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -91,6 +92,29 @@ def test_another_version_of_mice_is_a_named_reason(tmp_path):
     report = mv.verify(saved_by_r(tmp_path / "imp.rds", "maxit = 1, seed = 1", edit))
     assert (report.verdict, report.exit_code) == (Verdict.EXPLAINED, 1)
     assert "3.15.0" in str(report)
+
+
+def test_passive_columns_bounds_options_and_a_glm_are_rerun(tmp_path):
+    arguments = """seed = 4, m = 2, maxit = 2, donors = 3,
+      method = c('', 'norm', 'logreg', 'pmm', '~ I(chl / bmi)'),
+      post = c(age = '', bmi = 'imp[[j]][, i] <- squeeze(imp[[j]][, i], c(22, 30))', hyp = '',
+               chl = '', ratio = '')"""
+    data = mx.datasets.nhanes2().assign(ratio=lambda data: data["chl"] / data["bmi"])
+    path = saved_by_r(tmp_path / "imp.rds", arguments, data=data)
+    assert mv.verify(path).verdict is Verdict.IDENTICAL
+    live = mv.verify(
+        mx.datasets.nhanes2(), m=2, maxit=1, seed=1, fit="hyp ~ bmi", family="binomial"
+    )
+    assert live.verdict is Verdict.IDENTICAL, live
+
+
+def test_forests_from_macos_are_recognised(tmp_path):
+    data = table("study, n = 20")
+    saved = mx.read_mids(saved_by_r(tmp_path / "imp.rds", "seed = 1, method = 'rf'", data=data))
+    grown = mx.mice(data, seed=1, method="rf", draw_rule="macos")
+    report = mv.verify(replace(saved, chains=grown.chains, last_seed_value=grown.last_seed_value))
+    assert report.verdict is Verdict.IDENTICAL
+    assert "macOS" in str(report)
 
 
 def test_bad_input_is_refused(command, tmp_path):
@@ -184,7 +208,7 @@ def test_a_browser_shows_the_verdict_first_and_names_as_text(tmp_path):
         pytest.skip("Chromium is not on PATH")
     name, level = "<script>document.title='$x^$'</script>", "<b id=bold>$\\oops$"
     data = Design("", 40).draw(1).rename(columns={"x1": name})
-    data["group"] = pd.Categorical(np.resize([level, "b b", None, level, "b b", "b b", level], 40))
+    data["group"] = pd.Categorical(np.resize([level, "b", None, level, "b", "b", level], 40))
     report = mv.verify(data, m=2, maxit=1, seed=1)
     report.write_html(tmp_path / "audit.html")
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"

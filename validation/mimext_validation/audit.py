@@ -42,6 +42,8 @@ def verify(
     """
     if fit is None and (family or model != "lm"):
         raise InputError("model and family describe a formula. Give one with fit=.")
+    if family and model not in ("lm", "glm"):
+        raise InputError(f"family belongs to model='glm', not to {model!r}.")
     analysis = Analysis(fit, "glm" if family else model, family) if fit else None
     dossier = Dossier(analysis, show_values)
     arguments.pop("match_r", None)
