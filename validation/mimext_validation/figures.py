@@ -63,6 +63,8 @@ def draw(overlay: Overlay) -> "Figure":
     )
     right.axline((x[0], x[0]), slope=1, **_LOOKS["observed"])
     right.plot(x, y, "o", markersize=4, color=_LOOKS["mimext"]["color"])
+    if n_levels:
+        right.set(xlim=(0, 1), ylim=(0, 1))
     what = "shares" if n_levels else "quantiles"
     right.set(xlabel=f"R's {what}", ylabel=f"mimext's {what}")
     return figure
