@@ -41,6 +41,7 @@ def cells(count: int, **grid: object) -> Iterator[list[Replicate]]:
 
 
 def speed() -> None:
+    rb.mice(mx.datasets.nhanes(), seed=1)  # so that loading mice is not timed
     for n, k in ((80, 2), (200, 2), (500, 5), (5000, 9), (2000, 39), (50_000, 9)):
         ((replicate,),) = cells(1, n=n, predictors=k, contamination="vertical")
         data = as_data_frame(replicate.table)
