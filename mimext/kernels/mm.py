@@ -46,7 +46,7 @@ def fit_mm(data: FloatArray, effort: Effort) -> MmFit:
     lines, scales = lines[best], scales[best]
     for c in range(len(lines)):
         _iterate(data, lines[c : c + 1], scales[c : c + 1], False, effort.tolerance)
-    c = scales.argmin()
+    c = int(scales.argmin())
     line = lines[c : c + 1].copy()
     converged = _iterate(data, line, scales[c : c + 1], True, effort.tolerance**2)
     return MmFit(line[0], lines[c], float(scales[c]), converged)
