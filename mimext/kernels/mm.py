@@ -71,4 +71,6 @@ def _rows_to_search(data: FloatArray) -> FloatArray:
     stream, x = RStream(1), data[:-1].clip(-10, 10)
     leverages = ((np.linalg.pinv(x @ x.T, hermitian=True) @ x) * x).sum(axis=0).cumsum()
     rare = leverages.searchsorted(stream.uniform(12 * p) * leverages[-1])
-    return data.take(np.union1d(stream.sample(n, size, replace=True), rare), axis=1)
+    chosen = np.zeros(n, bool)
+    chosen[rare] = chosen[stream.sample(n, size, replace=True)] = True
+    return data.take(np.flatnonzero(chosen), axis=1)
