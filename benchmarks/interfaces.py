@@ -85,8 +85,8 @@ def transformer(seed: int) -> Iterator[Timing]:
         yield Timing("fit_transform", label, ours, "R", seconds_in_r(MICE_IN_R, data, 1, 5))
         with tempfile.TemporaryDirectory() as folder:
             mx.mice(data, m=1, seed=1).save(saved := f"{folder}/trained.rds")
-            theirs = seconds_in_r(new_rows, data, first=saved)
-        ours = seconds(partial(mx.MiceImputer(random_state=1).fit(data).transform, data), 2)
+            theirs = seconds_in_r(new_rows, data[1:], first=saved)
+        ours = seconds(partial(mx.MiceImputer(random_state=1).fit(data).transform, data[1:]), 2)
         yield Timing("transform", label, ours, "R", theirs)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 import mimext as mx
-import mimext_rbridge as rb
 from benchmarks.tables import Case, mixed_cases, numeric_cases, synthetic
 from benchmarks.timing import Timing, peak_megabytes, seconds, seconds_in_r
 from mimext.methods.registry import method_class
@@ -39,7 +38,6 @@ def beside_r(seed: int, only: tuple[str, ...]) -> Iterator[Timing]:
 
 def _runs(name: str, seed: int) -> Iterator[tuple[Case, dict[str, Any], dict[str, Any]]]:
     """The tables that suit a method, with the arguments for mimext and for R."""
-    rb.call("function() for (p in c('mice', 'glmnet', 'ranger', 'rpart', 'nnet')) loadNamespace(p)")
     if name == "defaults":
         yield from ((case, {}, {}) for case in mixed_cases(seed))
     elif method_class(name).clustered:
@@ -79,8 +77,17 @@ def _cases(name: str, seed: int) -> list[Case]:
     if name == "midastouch":
         cases = [case for case in cases if len(case.data) <= _MOST_ROWS_FOR_MIDASTOUCH_IN_R]
     if name in ("rf", "cart", "midastouch"):  # R needs seconds for each step
-        cases = [replace(case, m=1, maxit=1) if case.data.size > 10_000 else case for case in cases]
+        cases = [_shortened(case) if case.data.size > 50_000 else case for case in cases]
+    if name.startswith("lasso"):
+        cases = [replace(case, maxit=1) if case.data.size > 90_000 else case for case in cases]
     return cases
+
+
+def _shortened(case: Case) -> Case:
+    """One pass over a quarter of the columns; the rest are filled in."""
+    first = case.data.columns[: case.data.shape[1] // 4]
+    data = case.data.ffill().bfill().assign(**case.data[first])
+    return Case(f"{case.name}, {len(first)} incomplete", data, m=1, maxit=1)
 
 
 def _method_for(name: str, column: "pd.Series[Any]") -> str:

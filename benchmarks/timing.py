@@ -13,8 +13,11 @@ from pathlib import Path
 import mimext_rbridge as rb
 
 MIMEXT = shutil.which("mimext", path=Path(sys.executable).parent) or "mimext"
-_ENOUGH = 0.6  # seconds of repeats
+_ENOUGH = 0.4  # seconds of repeats
 _TIMED_IN_R = """function(source, enough, ..., first = NULL) {
+    for (name in c("mice", "glmnet", "ranger", "rpart", "nnet", "survival", "broom", "haven")) {
+        loadNamespace(name)
+    }
     job <- eval(str2lang(source))
     arguments <- c(lapply(first, readRDS), list(...))
     times <- NULL

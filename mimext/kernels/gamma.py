@@ -92,7 +92,7 @@ def _from_laplace_hat(state: State, shape: float) -> float:
                 return t
 
 
-@kernel
+@subkernel
 def chi_square(state: State, df: float) -> float:
     shape = df / 2
     if shape < 1:
@@ -105,3 +105,8 @@ def chi_square(state: State, df: float) -> float:
         if not squeezed and not (s + t / 2 > 0 and math.log(1 - u) <= _log_quotient(t, shape)):
             t = _from_laplace_hat(state, shape)
     return 2 * (s + t / 2) * (s + t / 2)
+
+
+@kernel
+def one_chi_square(state: State, df: float) -> float:
+    return chi_square(state, df)

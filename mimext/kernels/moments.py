@@ -12,6 +12,7 @@ from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.jit import kernel, subkernel
 from mimext.kernels.lanes import shifted_dot
 
+UNWEIGHTED = np.empty(0)
 _BLOCK = 256  # rows at a time, so that a block of all members stays in cache
 _TOLERATED_CANCELLATION = 1e-3
 ROUNDING_NOISE = 1e-14
@@ -103,7 +104,6 @@ def _refresh_totals(
             totals[b, a] = totals[a, b]
 
 
-@kernel
 def moments_without(
     design: FloatArray,
     shift: FloatArray,
@@ -117,10 +117,22 @@ def moments_without(
     `totals` keeps the products of the design's columns about `shift`, over all rows, between
     calls. NaN marks an entry that is out of date. The design's column 0 is all ones.
     """
+    if rows.size >= max(other_rows.size, _BLOCK):
+        means, cross, accurate = _by_subtraction(design, shift, totals, members, other_rows)
+        if accurate:
+            return means, cross
+    return moments_of(design, members, rows, UNWEIGHTED)
+
+
+@kernel
+def _by_subtraction(
+    design: FloatArray,
+    shift: FloatArray,
+    totals: FloatArray,
+    members: IntArray,
+    other_rows: IntArray,
+) -> tuple[FloatArray, FloatArray, bool]:
     k = members.size
-    no_weights = np.empty(0)
-    if other_rows.size > rows.size or rows.size < _BLOCK:
-        return moments_of(design, members, rows, no_weights)
     columns = np.empty(k + 1, np.int64)
     means, cross = np.empty(k), np.empty((k, k))
     columns[k] = 0
@@ -129,14 +141,14 @@ def moments_without(
     _refresh_totals(design, shift, totals, columns, np.empty((k + 1) * (k + 2), np.int64))
     products = np.zeros((k + 1, k + 1))
     block = np.empty((k + 1, _BLOCK))
-    _add_products(design, members, means, other_rows, no_weights, block, products)
+    _add_products(design, members, means, other_rows, np.empty(0), block, products)
     for a in range(k + 1):
         for b in range(a + 1):
             products[a, b] = totals[columns[a], columns[b]] - products[a, b]
     _centre(products, means, cross)
     for j in range(k):
         total = totals[members[j], members[j]]
-        nearly_constant = math.sqrt(abs(cross[j, j]) / rows.size) <= 1e-12 * abs(means[j])
+        nearly_constant = math.sqrt(abs(cross[j, j]) / products[k, k]) <= 1e-12 * abs(means[j])
         if nearly_constant or not cross[j, j] > _TOLERATED_CANCELLATION * total:
-            return moments_of(design, members, rows, no_weights)
-    return means, cross
+            return means, cross, False
+    return means, cross, True

@@ -67,7 +67,7 @@ class RStream:
         """R's `rchisq(1, df)`."""
         if not 0 < df < np.inf:
             raise InputError(f"A chi-square draw needs positive degrees of freedom, not {df!r}.")
-        return gamma.chi_square(self.state, float(df))
+        return gamma.one_chi_square(self.state, float(df))
 
     def sample(self, n: int, size: int | None = None, replace: bool = False) -> IntArray:
         """R's `sample.int(n, size, replace) - 1`: indices from 0."""

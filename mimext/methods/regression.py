@@ -6,11 +6,10 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels import least_squares as kernels
-from mimext.kernels.moments import moments_of
+from mimext.kernels.moments import UNWEIGHTED, moments_of
 from mimext.kernels.rstream import RStream
 from mimext.methods.task import Task
 
-UNWEIGHTED = np.empty(0)
 _NEARLY_EXACT = 1e-6  # below this share, a sum of squares found from moments has lost its digits
 
 
