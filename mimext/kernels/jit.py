@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import platformdirs
@@ -48,7 +48,7 @@ def subkernel(function: Function) -> Function:
 
     It counts no references to its arrays, which would cost more than a random draw does.
     """
-    return cast(Function, numba.extending.register_jitable(_nrt=False, **_OPTIONS)(function))
+    return numba.extending.register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
 class _CompileNotice(event.Listener):

@@ -12,8 +12,7 @@ from scipy.linalg import blas, lapack
 from mimext.arrays import FloatArray
 from mimext.kernels.householder import Householder
 from mimext.kernels.least_squares import solve, whiten
-from mimext.kernels.moments import moments_of
-from mimext.methods.regression import UNWEIGHTED
+from mimext.kernels.moments import UNWEIGHTED, moments_of
 from mimext.methods.task import Task
 
 

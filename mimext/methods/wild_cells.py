@@ -6,8 +6,7 @@ import numpy as np
 
 from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.kernels import cells
-from mimext.kernels.moments import moments_of
-from mimext.methods.regression import UNWEIGHTED
+from mimext.kernels.moments import UNWEIGHTED, moments_of
 
 _FIRST_LIMIT = 3.0  # robust standard deviations from the median
 _WILD_SPREAD = 10.0  # how many times more widely wild cells are taken to scatter than sound ones

@@ -10,9 +10,10 @@ import pandas as pd
 import mimext as mx
 from mimext.arrays import FloatArray
 from mimext.frames.mids import Mids
+from mimext.kernels.moments import UNWEIGHTED
 from mimext.kernels.rstream import RStream
 from mimext.methods.forest import Rf
-from mimext.methods.regression import UNWEIGHTED, on_rows
+from mimext.methods.regression import on_rows
 from mimext.methods.task import Task
 from mimext.policy import Policy
 from mimext_validation import measures, tolerances

@@ -127,4 +127,4 @@ def _inverse(information: FloatArray) -> FloatArray:
             "The Cox model cannot be estimated: some term does not vary among those at risk when "
             "the events happen. Merge rare levels, or use fewer terms."
         )
-    return np.linalg.inv(information)
+    return np.linalg.inv(information).astype(np.float64)
