@@ -9,6 +9,7 @@ from mimext.engine.options import Thresholds
 from mimext.errors import InputError, listed
 from mimext.kernels.design import EXACT_FIT
 from mimext.kernels.least_squares import ALIASED, solve
+from mimext.methods.regression import NEAR_DUPLICATE, with_target
 from mimext.methods.task import Predictors, Task
 from mimext.policy import Fault
 
@@ -24,7 +25,6 @@ TOO_WIDE = Fault("too-wide", "drops arbitrary ones", "gives the method all of th
 # R's choice stands unless what it drops explains this share of the rest, at this significance.
 _SHARE_THAT_MATTERS = 0.01
 _SIGNIFICANCE = 0.001
-_NEAR_DUPLICATE = 0.99
 _FAR_OUTSIDE = 100  # standard deviations
 
 
@@ -55,7 +55,7 @@ class Screen:
             name, variance = task.names[task.predictors[place]], variances[place]
             flat = _flat_only_where_observed(task, place, variance)
             keep[place] = not flat and _keeps_small(task, name, variance)
-        correlations = _with_target(task.cross)
+        correlations = with_target(task.cross)
         for place in (keep & ~left_out & (correlations >= self.thresholds.maxcor)).nonzero()[0]:
             name = task.names[task.predictors[place]]
             cause = f"correlates {correlations[place]:.4f} with {name!r}"
@@ -112,7 +112,7 @@ class Screen:
 
 def determining_places(task: Task) -> IntArray:
     """The predictors that all but fix the target, each alone or all together."""
-    determines = np.abs(_with_target(task.cross)) >= _NEAR_DUPLICATE
+    determines = np.abs(with_target(task.cross)) >= NEAR_DUPLICATE
     line, _, rss, rank = solve(task.cross)
     squares = task.cross.diagonal()
     if rss < EXACT_FIT * squares[-1] and rank < task.observed.size - 2:
@@ -129,13 +129,6 @@ def _flat_only_where_observed(task: Task, place: int, variance: float) -> bool:
     """Then its units are not to blame, and its slope would be stretched far beyond the data."""
     wanted = task.design[task.predictors[place]].take(task.wanted)
     return bool(np.median(np.abs(wanted - task.means[place])) > _FAR_OUTSIDE * np.sqrt(variance))
-
-
-def _with_target(cross: FloatArray) -> FloatArray:
-    """Each predictor's correlation with the target, and 0 for a constant."""
-    spreads = np.sqrt(cross.diagonal())
-    scale = spreads[:-1] * spreads[-1]
-    return cross[-1, :-1] / np.where(scale > 0, scale, 1.0)
 
 
 def _basis(cross: FloatArray, places: IntArray) -> tuple[IntArray, float]:

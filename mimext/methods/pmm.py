@@ -10,13 +10,29 @@ from mimext.errors import InputError
 from mimext.kernels import matching
 from mimext.kernels.rstream import RStream
 from mimext.methods.quantify import with_canonical_scores
-from mimext.methods.regression import draw_coefficients, heights, least_squares, on_rows
+from mimext.methods.regression import (
+    NEAR_DUPLICATE,
+    draw_coefficients,
+    heights,
+    least_squares,
+    on_rows,
+    with_target,
+)
 from mimext.methods.task import Method, Task, true_or_false, whole_number
 from mimext.policy import Fault
 
 TIED_SCORES = Fault(
     "tied-scores", "fills all their cells from the same few donors", "draws from the whole tie"
 )
+SPARSE_DONORS = Fault(
+    "sparse-donors",
+    "adds the gaps between them to the noise, which flattens the slope",
+    "takes the observed value nearest to the prediction plus the donor's residual, or that sum "
+    "itself where none is near",
+)
+
+_PILE = 3  # this many values at an extreme show a floor or ceiling
+_GAPS_THAT_MATTER = 0.05  # their mean square, as a share of the residual variance
 
 
 @dataclass(frozen=True)
@@ -49,7 +65,12 @@ class Pmm(Method):
         donor_scores = heights(scored, drawn if self.matchtype == 2 else fit.line, task.observed)
         scores = heights(scored, drawn if self.matchtype else fit.line, task.wanted)
         pool = min(int(self.donors), task.observed.size)
-        return _donate(task, donor_scores, scores, pool, stream)
+        donors = _match(task, donor_scores, scores, pool, stream)
+        values = task.design[task.target][task.observed[donors]]
+        close = fit.rss < (1 - NEAR_DUPLICATE**2) * task.cross[-1, -1]
+        if close and task.column.is_numeric and self.exclude is None and not self.clustered:
+            return _across_gaps(task, values, scores - donor_scores[donors], fit.rss)
+        return values
 
     def _eligible_rows(self, task: Task) -> IntArray:
         values = task.y_observed
@@ -70,9 +91,10 @@ class Pmm(Method):
         return [code for code, level in enumerate(task.column.levels) if level in labels]
 
 
-def _donate(
+def _match(
     task: Task, donor_scores: FloatArray, scores: FloatArray, pool: int, stream: RStream
-) -> FloatArray:
+) -> IntArray:
+    """For each recipient, its donor's place among the observed rows."""
     places, listed_scores, shuffled = matching.sort_keys(stream.state, donor_scores, scores)
     places.sort()
     if not matching.finish_sort(places, listed_scores):
@@ -81,16 +103,33 @@ def _donate(
     chosen, ranked_scores, largest_tie = matching.match(
         stream.state, places, listed_scores, n_donors, pool
     )
-    values = task.design[task.target]
     if largest_tie > pool:
-        ranked_values = values[task.observed[shuffled[places[:n_donors]]]]
+        ranked_values = task.y_observed[shuffled[places[:n_donors]]]
         starts, sizes = matching.large_ties(ranked_scores, ranked_values, pool)
         size = sizes[chosen].max()
         if size and task.corrects(TIED_SCORES, f"has {size} donors with one and the same score"):
             matching.redraw_in_ties(stream.state, chosen, starts, sizes)
     if task.policy.last_iteration and task.column.is_numeric and scores.size >= _FEWEST_STRANDED:
         _advise_if_stranded(task, scores, ranked_scores)
-    return values[task.observed[shuffled[places[chosen]]]]
+    return shuffled[places[chosen]]
+
+
+def _across_gaps(task: Task, values: FloatArray, gaps: FloatArray, rss: float) -> FloatArray:
+    """Beside a near-duplicate, even the nearest donors can be far away next to the noise."""
+    variance = rss / task.observed.size
+    matter = np.mean(gaps**2) > _GAPS_THAT_MATTER * variance
+    if not matter or np.abs(with_target(task.cross)).max(initial=0) < NEAR_DUPLICATE:
+        return values
+    observed, counts = np.unique(task.y_observed, return_counts=True)
+    goals = (values + gaps).round() if (observed == observed.round()).all() else values + gaps
+    nearest = observed[np.searchsorted((observed[1:] + observed[:-1]) / 2, goals)]
+    # A new value respects a floor or ceiling, and a sign that all values share.
+    lowest = observed[0] if counts[0] >= _PILE else 0.0 if observed[0] >= 0 else -np.inf
+    highest = observed[-1] if counts[-1] >= _PILE else 0.0 if observed[-1] <= 0 else np.inf
+    far = np.abs(goals - nearest) > max(2 * np.sqrt(variance), 1e-8 * np.ptp(observed))
+    moved = np.where(far & (goals > lowest) & (goals < highest), goals, nearest)
+    cause = "is predicted more closely than its donors lie together"
+    return moved if (moved != values).any() and task.corrects(SPARSE_DONORS, cause) else values
 
 
 _FEWEST_STRANDED = 10
@@ -105,8 +144,7 @@ def _advise_if_stranded(task: Task, scores: FloatArray, ranked_scores: FloatArra
         if stranded.size < max(_FEWEST_STRANDED, 5 * by_chance):
             continue
         values = sign * task.y_observed
-        # Values that pile up at their limit show a floor or ceiling, which pmm rightly respects.
-        bounded = np.count_nonzero(values == values.max()) >= 3
+        bounded = np.count_nonzero(values == values.max()) >= _PILE
         beyond_noise = stranded.mean() > 4 * values.std() / np.sqrt(values.size)
         if beyond_noise and not bounded and stranded.sum() / scores.size > values.std() / 10:
             task.policy.advise(

@@ -10,6 +10,7 @@ from mimext.kernels.moments import UNWEIGHTED, moments_of
 from mimext.kernels.rstream import RStream
 from mimext.methods.task import Task
 
+NEAR_DUPLICATE = 0.99  # a correlation
 _NEARLY_EXACT = 1e-6  # below this share, a sum of squares found from moments has lost its digits
 
 
@@ -59,3 +60,10 @@ def with_predictors(task: Task, places: IntArray) -> Task:
     kept = np.append(places, task.predictors.size)
     cross = task.cross.take(kept, 0).take(kept, 1)
     return replace(task, predictors=task.predictors[places], means=task.means[kept], cross=cross)
+
+
+def with_target(cross: FloatArray) -> FloatArray:
+    """Each predictor's correlation with the target, and 0 for a constant."""
+    spreads = np.sqrt(cross.diagonal())
+    scale = spreads[:-1] * spreads[-1]
+    return cross[-1, :-1] / np.where(scale > 0, scale, 1.0)

@@ -57,12 +57,37 @@ def test_match_r_reproduces_the_fault_and_names_it(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "rule_off"), [("small_target", {"eps": 0}), ("high_positive_cor", {"maxcor": 1})]
+    ("name", "method", "rule_off"),
+    [("small_target", "pmm", {"eps": 0}), ("high_positive_cor", "norm", {"maxcor": 1})],
 )
-def test_a_correction_equals_r_with_the_rule_turned_off(name, rule_off):
+def test_a_correction_equals_r_with_the_rule_turned_off(name, method, rule_off):
     data, _ = awkward(name)
-    in_r = rb.mice(data, seed=1, **rule_off)
-    pd.testing.assert_frame_equal(corrected(data)[0].complete("long"), in_r.complete("long"))
+    in_r, (ours, _) = (
+        rb.mice(data, method=method, seed=1, **rule_off),
+        corrected(data, method=method),
+    )
+    pd.testing.assert_frame_equal(ours.complete("long"), in_r.complete("long"), rtol=1e-8)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_pmm_beside_a_near_duplicate_keeps_the_slope(sign):
+    slopes = []
+    for seed in range(40):
+        x, noise = normal_table(100, 2, seed, rho=0).to_numpy().T
+        data = masked(pd.DataFrame({"x": sign * x, "y": x + noise / 20}), ["y"], 0.3)
+        imp, events = corrected(data, maxit=1, seed=seed)
+        assert "sparse-donors" in events
+        slopes.append(sign * mx.pool(imp.lm("y ~ x")).summary().estimate["x"])
+    assert np.mean(slopes) == pytest.approx(1, abs=0.003)  # three standard errors
+
+
+def test_new_values_from_pmm_stay_whole_and_positive():
+    x = np.exp(normal_table(100, 1).x0)
+    data = masked(pd.DataFrame({"x": x, "y": (1000 * x).round().astype("Int64")}), ["y"], 0.3)
+    data.loc[data.y.isna().idxmax(), "x"] = -1
+    filled = corrected(data)[0].complete(1).y
+    assert filled.dtype == "Int64"
+    assert filled.min() > 0
 
 
 @pytest.mark.parametrize("name", ["control", "nhanes", "nhanes2", "airquality", "boys"])
