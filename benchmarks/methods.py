@@ -14,15 +14,16 @@ from benchmarks.timing import Timing, peak_megabytes, seconds, seconds_in_r
 from mimext.methods.registry import method_class
 from mimext.methods.task import Targets
 
-MICE_IN_R = """function(data, m, maxit, ...) {
-    suppressWarnings(mice::mice(data, m, maxit = maxit, seed = 1, printFlag = FALSE, ...))
-}"""
+SEED = 6  # with some others, R stops on nhanes
+MICE_IN_R = f"""function(data, m, maxit, ...) {{
+    suppressWarnings(mice::mice(data, m, maxit = maxit, seed = {SEED}, printFlag = FALSE, ...))
+}}"""
 _MOST_ROWS_FOR_MIDASTOUCH_IN_R = 5_000  # R holds several observed-by-missing matrices
 
 
 def impute(case: Case, threads: int = 1, **arguments: Any) -> Callable[[], mx.Mids]:
     return partial(
-        mx.mice, case.data, case.m, maxit=case.maxit, seed=1, threads=threads, **arguments
+        mx.mice, case.data, case.m, maxit=case.maxit, seed=SEED, threads=threads, **arguments
     )
 
 
