@@ -4,7 +4,6 @@ import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 import click
@@ -38,16 +37,6 @@ def cells(count: int, **grid: object) -> Iterator[list[Replicate]]:
     design = load_design({"grid": {"analysis": "lmrob", **grid}})
     for scenario in design.scenarios:
         yield [draw_replicate(design, scenario, number) for number in range(count)]
-
-
-def speed() -> None:
-    rb.mice(mx.datasets.nhanes(), seed=1)  # so that loading mice is not timed
-    for n, k in ((80, 2), (200, 2), (500, 5), (5000, 9), (2000, 39), (50_000, 9)):
-        ((replicate,),) = cells(1, n=n, predictors=k, contamination="vertical")
-        data = as_data_frame(replicate.table)
-        ours = seconds(partial(mx.mice, data, method="robust", seed=1), repeats=2)
-        theirs = seconds_in_r("function(d) mice::mice(d, printFlag = FALSE)", data)
-        print(f"{n} x {k + 1}: robust {ours * 1e3:.0f} ms, R's pmm {theirs * 1e3:.0f} ms")
 
 
 def lmrob() -> None:
@@ -116,9 +105,7 @@ def vim(rscript: str) -> None:
         print(f"{replicates[0].scenario.contamination}: {bias=}, {added=}, {coverage=}")
 
 
-PARTS: dict[str, Callable[[], None]] = {
-    part.__name__: part for part in (speed, lmrob, warning, skewed)
-}
+PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (lmrob, warning, skewed)}
 
 
 @click.command(help=__doc__)
