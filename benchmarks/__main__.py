@@ -1,6 +1,6 @@
 """Time mimext beside live R and its Python peers, on tables drawn from a fresh seed.
 
-Prints a Markdown table as it goes. Run it on an idle machine; all of it takes about 20 minutes.
+Prints a Markdown table as it goes. Run it on an idle machine; all of it takes about 15 minutes.
 """
 
 import itertools
