@@ -53,7 +53,7 @@ class Design(Mapping[str, FloatArray]):
         self.with_holes: set[str] = set()  # variables that have NaN at present
         for name, variable in self.variables.items():
             self._load(variable, self._originals[name])
-        self.shift = describe(self.matrix)[1]
+        _, self.shift, self.spreads = describe(self.matrix)
         self.shift[0] = 0
 
     def _lay_out(self, column: Column, expanded: bool) -> None:
@@ -86,7 +86,7 @@ class Design(Mapping[str, FloatArray]):
 
     def store_terms(self, places: slice, terms: FloatArray) -> None:
         self.matrix[places] = np.where(np.isfinite(terms), terms, np.nan)
-        self.shift[places] = describe(self.matrix[places])[1]
+        _, self.shift[places], self.spreads[places] = describe(self.matrix[places])
         self.totals[places] = self.totals[:, places] = np.nan
 
     def __getitem__(self, name: str) -> FloatArray:

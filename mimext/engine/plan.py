@@ -109,7 +109,13 @@ class _Planner:
             }
             places_used = [place for places in inputs.values() for place in places]
         observed, not_observed = self._rows_to_learn_from(name)
-        screen = Screen(self.thresholds, method.predictors, self._reserves(block), design.unitless)
+        screen = Screen(
+            self.thresholds,
+            method.predictors,
+            self._reserves(block),
+            design.unitless,
+            design.spreads,
+        )
         return ModelVisit(
             variable,
             method_name,

@@ -7,7 +7,7 @@ import numpy as np
 from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.engine.options import Thresholds
 from mimext.errors import InputError, listed
-from mimext.kernels.design import EXACT_FIT
+from mimext.kernels.design import EXACT_FIT, FLAT
 from mimext.kernels.least_squares import ALIASED, solve
 from mimext.methods.regression import NEAR_DUPLICATE, with_target
 from mimext.methods.task import Predictors, Task
@@ -20,11 +20,13 @@ DEPENDENT_PREDICTORS = Fault(
     "drops informative ones or leaves them dependent",
     "keeps a full-rank set that says as much as all of them",
 )
+FLAT_PREDICTOR = Fault("flat-predictor", "stretches its slope far beyond the data", "drops it")
 TOO_WIDE = Fault("too-wide", "drops arbitrary ones", "gives the method all of them")
 
 # R's choice stands unless what it drops explains this share of the rest, at this significance.
 _SHARE_THAT_MATTERS = 0.01
 _SIGNIFICANCE = 0.001
+_FEWEST_STRETCHED = 5  # fewer far rows are outliers, and no reason to drop a predictor
 _FAR_OUTSIDE = 100  # standard deviations
 
 
@@ -36,6 +38,7 @@ class Screen:
     needs: Predictors
     in_reserve: BoolArray  # columns that R has removed beforehand
     unitless: BoolArray  # contrasts
+    spreads: FloatArray  # over all rows
 
     def __call__(self, task: Task) -> IntArray:
         """The places, among the task's predictors, of those to keep."""
@@ -55,6 +58,15 @@ class Screen:
             name, variance = task.names[task.predictors[place]], variances[place]
             flat = _flat_only_where_observed(task, place, variance)
             keep[place] = not flat and _keeps_small(task, name, variance)
+        narrow = FLAT**2 * variances[:-1] < self.spreads[task.predictors] ** 2
+        for place in (keep & narrow & ~small & ~left_out).nonzero()[0]:
+            if task.wanted.size >= _FEWEST_STRETCHED and _flat_only_where_observed(
+                task, place, variances[place]
+            ):
+                name = task.names[task.predictors[place]]
+                keep[place] = not task.corrects(
+                    FLAT_PREDICTOR, f"is observed only where {name!r} hardly varies"
+                )
         correlations = with_target(task.cross)
         for place in (keep & ~left_out & (correlations >= self.thresholds.maxcor)).nonzero()[0]:
             name = task.names[task.predictors[place]]

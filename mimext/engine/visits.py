@@ -101,8 +101,9 @@ class ModelVisit:
 
     def _draw(self, task: Task, stream: RStream) -> FloatArray:
         limits = self.screen.thresholds
+        n, spreads = task.observed.size, self.design.spreads
         if not task.predictors.size or (
-            needs_no_screening(task.cross, task.observed.size, limits.eps, limits.maxcor)
+            needs_no_screening(task.cross, n, limits.eps, limits.maxcor, task.predictors, spreads)
             and not self._has_reserves
         ):
             return self._checked(self.method(task, stream), task)

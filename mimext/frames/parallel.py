@@ -12,6 +12,7 @@ from mimext.arrays import FloatArray
 from mimext.columns import Table
 from mimext.engine.limits import check_memory
 from mimext.engine.options import check_options
+from mimext.engine.outliers import advise_on_outliers
 from mimext.engine.plan import make_plan
 from mimext.engine.sampler import Chains, iterate, start_chains
 from mimext.engine.settings import MethodChoice, Settings, checked_counts
@@ -111,6 +112,8 @@ class _Job:
         plan = make_plan(self.table, self.settings, self.threads)
         start = start_chains(plan, 1, stream, self.initial)
         chain = iterate(plan, start, self.maxit, stream, policy, on_step)
+        if number == 1 and self.maxit:
+            advise_on_outliers(plan, policy)
         return chain, [event._replace(imputation=number) for event in policy.events]
 
 

@@ -1,5 +1,6 @@
 """Adjusting a column's draws before the chain goes on."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -82,9 +83,19 @@ def as_post(given: object, name: str, data: pd.DataFrame, table: Table) -> Post:
         return given
     if isinstance(given, PostFunction):
         given = given.function
-    if not callable(given):
+    if not callable(given) or not _takes_two(given):
         raise InputError(
             f"post[{name!r}] must be mimext.squeeze(lower, upper) or a function of (draws, rows), "
             f"not {given!r}."
         )
     return PostFunction(given, name, data, table)
+
+
+def _takes_two(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind(None, None)
+    except TypeError:
+        return False
+    except ValueError:  # a built-in function need not say
+        return True
+    return True

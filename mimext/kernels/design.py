@@ -8,6 +8,7 @@ from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.jit import kernel
 from mimext.kernels.least_squares import factorise
 
+FLAT = 10.0  # times less spread
 EXACT_FIT = 1e-4  # of the target's variance left unexplained
 
 
@@ -41,14 +42,26 @@ def store(
 
 
 @kernel
-def needs_no_screening(cross: FloatArray, n: int, eps: float, maxcor: float) -> bool:
-    """True only if R would keep every predictor, and they do not all but fix the target."""
+def needs_no_screening(
+    cross: FloatArray,
+    n: int,
+    eps: float,
+    maxcor: float,
+    predictors: IntArray,
+    whole_spreads: FloatArray,
+) -> bool:
+    """True only if R would keep every predictor, and they do not all but fix the target.
+
+    Nor may one be flat in these n rows next to its spread in all rows, by design column.
+    """
     k = cross.shape[0] - 1
     spreads = np.empty(k + 1)
     for j in range(k + 1):
         if not cross[j, j] > eps * (n - 1):
             return False
         spreads[j] = math.sqrt(cross[j, j])
+        if j < k and FLAT * spreads[j] < whole_spreads[predictors[j]] * math.sqrt(n):
+            return False
     largest_eigenvalue = 1.0  # at most the largest sum of absolute correlations (Gershgorin)
     for a in range(k + 1):
         if a < k and abs(cross[k, a]) >= maxcor * spreads[a] * spreads[k]:

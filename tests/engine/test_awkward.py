@@ -232,8 +232,11 @@ def test_a_text_identifier_is_carried_along_as_in_r(n):
     assert np.array_equal(imp.complete(1).name, data.name)
 
 
-def test_a_predictor_that_is_flat_only_in_the_observed_rows_is_dropped_as_in_r():
-    data = masked(normal_table(200))
+def test_a_predictor_that_is_flat_only_in_the_observed_rows_is_dropped_in_any_units():
+    data = masked(normal_table(200), ["x0"])
     noise = np.random.default_rng(5).normal(size=200)
-    data["w"] = np.where(data.isna().any(axis=1), noise, 1e-7 * noise)
-    assert_same_as_r(data, method="norm", m=2, maxit=1, match_r=False)
+    data["w"] = np.where(data.x0.isna(), noise, 1e-7 * noise)
+    small, _ = assert_same_as_r(data, method="norm", m=2, maxit=1, match_r=False)
+    large, events = corrected(data.assign(w=1e9 * data.w), method="norm", m=2, maxit=1)
+    assert "flat-predictor" in events
+    pd.testing.assert_frame_equal(large.imp["x0"], small.imp["x0"])

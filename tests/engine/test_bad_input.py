@@ -50,6 +50,7 @@ CASES = [
     ({"ignore": [True]}, "ignore has 1 rows"),
     ({"ignore": np.ones(60, bool)}, "no observed value to learn from"),
     ({"data_init": DATA}, "data_init has no value for some cells of column 'a'"),
+    ({"post": {"a": lambda draws: draws}}, r"a function of \(draws, rows\)"),
     ({"post": {"a": "squeeze(x)"}}, "must be mimext.squeeze"),
     ({"post": {"a": lambda draws, _: draws * np.inf}}, "inf from 'pmm' and its post-processing"),
     ({"post": {"a": lambda draws, _: draws * np.nan}}, "'a' got nan"),

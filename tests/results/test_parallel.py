@@ -99,3 +99,10 @@ def test_a_correction_is_reported_once():
 def test_bad_arguments(arguments, message):
     with pytest.raises(mx.InputError, match=message):
         mx.parallel_mice(DATA, **arguments)
+
+
+def test_gross_outliers_are_pointed_out():
+    data = masked(normal_table(200), ["x0"])
+    data.loc[data.x0.dropna().index[:5], "x0"] = 999
+    with pytest.warns(mx.MimextWarning, match="gross-outliers"):
+        mx.parallel_mice(data, m=2, maxit=1, seed=1)
