@@ -17,8 +17,6 @@ from mimext.methods.augmentation import augmented_sample
 from mimext.methods.category_models import best_model
 from mimext.methods.logistic import fit_logistic
 from mimext.methods.pmm import Pmm
-from mimext.methods.quantify import with_canonical_scores
-from mimext.methods.regression import draw_coefficients, heights, least_squares, on_rows
 from mimext.methods.task import Method, Task
 
 # (predictors (k, rows), two uniforms for each row (2, rows)) -> a value for each row
@@ -88,21 +86,16 @@ def _linear(method: Method, task: Task, stream: RStream) -> Frozen:
 
 
 def _matching(method: Pmm, task: Task, stream: RStream) -> Frozen:
-    task = on_rows(task, method._eligible_rows(task))
-    scored = with_canonical_scores(task) if method.quantify and task.column.is_factor else task
-    fit = least_squares(scored)
-    drawn, _ = draw_coefficients(scored, fit, stream)
-    scores = heights(scored, drawn if method.matchtype == 2 else fit.line, task.observed)
+    task, scored, scores, line, pool, _ = method.scoring(task, stream)
     order = scores.argsort(kind="stable")
     scores, values = scores[order], task.y_observed[order]
-    pool = min(int(method.donors), order.size)
     # The `pool` donors from place i on are the nearest for a score up to `turning[i]`.
     turning = (scores[:-pool] + scores[pool:]) / 2
     tie_starts = scores.searchsorted(scores)
     tie_sizes = scores.searchsorted(scores, "right") - tie_starts
 
     def draw(x: FloatArray, uniforms: FloatArray) -> FloatArray:
-        own = _heights(x, scored.means, drawn if method.matchtype else fit.line)
+        own = _heights(x, scored.means, line)
         matched = turning.searchsorted(own) + (uniforms[0] * pool).astype(np.int64)
         return values[tie_starts[matched] + (uniforms[1] * tie_sizes[matched]).astype(np.int64)]
 

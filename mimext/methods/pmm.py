@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,15 @@ _PILE = 3  # this many values at an extreme show a floor or ceiling
 _GAPS_THAT_MATTER = 0.05  # their mean square, as a share of the residual variance
 
 
+class Scoring(NamedTuple):
+    task: Task  # with only the eligible donors as its observed rows
+    scored: Task  # the same, with a factor's scores in place of its codes
+    donor_scores: FloatArray
+    line: FloatArray  # that scores a recipient
+    pool: int
+    rss: float
+
+
 @dataclass(frozen=True)
 class Pmm(Method):
     """Predictive mean matching: each cell takes the value of one of its nearest donors.
@@ -56,20 +66,26 @@ class Pmm(Method):
         whole_number("trim", self.trim, least=0)
         true_or_false("quantify", self.quantify)
 
-    def __call__(self, task: Task, stream: RStream) -> FloatArray:
+    def scoring(self, task: Task, stream: RStream) -> Scoring:
+        """All that comes before the recipients are matched."""
         if self.exclude is not None or self.trim > 1:
             task = on_rows(task, self._eligible_rows(task))
         scored = with_canonical_scores(task) if self.quantify and task.column.is_factor else task
         fit = least_squares(scored)
         drawn, _ = draw_coefficients(scored, fit, stream)
         donor_scores = heights(scored, drawn if self.matchtype == 2 else fit.line, task.observed)
-        scores = heights(scored, drawn if self.matchtype else fit.line, task.wanted)
+        line = drawn if self.matchtype else fit.line
         pool = min(int(self.donors), task.observed.size)
+        return Scoring(task, scored, donor_scores, line, pool, fit.rss)
+
+    def __call__(self, task: Task, stream: RStream) -> FloatArray:
+        task, scored, donor_scores, line, pool, rss = self.scoring(task, stream)
+        scores = heights(scored, line, task.wanted)
         donors = _match(task, donor_scores, scores, pool, stream)
         values = task.design[task.target][task.observed[donors]]
-        close = fit.rss < (1 - NEAR_DUPLICATE**2) * task.cross[-1, -1]
+        close = rss < (1 - NEAR_DUPLICATE**2) * task.cross[-1, -1]
         if close and task.column.is_numeric and self.exclude is None and not self.clustered:
-            return _across_gaps(task, values, scores - donor_scores[donors], fit.rss)
+            return _across_gaps(task, values, scores - donor_scores[donors], rss)
         return values
 
     def _eligible_rows(self, task: Task) -> IntArray:
