@@ -214,12 +214,16 @@ class _Vetting:
 
 def _agree_throughout(a: FloatArray, b: FloatArray) -> bool:
     """Whether two columns share most of their rows, and agree in rank as well as in value."""
-    from scipy.stats import rankdata
-
     shared = ~np.isnan(a + b)
     if shared.sum() < np.count_nonzero(~np.isnan(a)) / 2:
         return False
-    return bool(abs(np.corrcoef(rankdata(a[shared]), rankdata(b[shared]))[0, 1]) > 0.95)
+    return bool(abs(np.corrcoef(_ranks(a[shared]), _ranks(b[shared]))[0, 1]) > 0.95)
+
+
+def _ranks(values: FloatArray) -> FloatArray:
+    """Ties share their mean rank. Importing scipy.stats for this would outlast most runs."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[places]
 
 
 def _refuse_stray_words(column: Column) -> None:
