@@ -1,7 +1,9 @@
 """The largest inputs that are accepted. Past them a run is refused before it starts."""
 
 import os
+from collections.abc import Mapping
 
+from mimext.arrays import IntArray
 from mimext.errors import LimitError
 
 MOST_LEVELS = 1_000
@@ -14,6 +16,10 @@ def check_design(n_columns: int) -> None:
             f"The predictors expand to {n_columns:,} design columns, and the limit is "
             f"{MOST_DESIGN_COLUMNS:,}. Use fewer, with predictor_matrix or quickpred."
         )
+
+
+def check_imputations(m: int, where: Mapping[str, IntArray]) -> None:
+    check_memory(m * sum(rows.size for rows in where.values()), "The imputations", "Lower m.")
 
 
 def check_memory(n_values: int, purpose: str, fix: str) -> None:

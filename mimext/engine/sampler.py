@@ -7,7 +7,7 @@ import numpy as np
 
 from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.columns import Table
-from mimext.engine.limits import check_memory
+from mimext.engine.limits import check_imputations, check_memory
 from mimext.engine.outliers import advise_on_outliers, log_distrusted
 from mimext.engine.plan import Plan, make_plan
 from mimext.engine.settings import Settings
@@ -64,7 +64,7 @@ def start_chains(
 ) -> Chains:
     """Start each cell at one of its column's observed values, or at its value in `initial`."""
     where, ignore = plan.settings.where, plan.settings.ignore
-    check_memory(m * sum(rows.size for rows in where.values()), "The imputations", "Lower m.")
+    check_imputations(m, where)
     draws = {name: np.full((m, rows.size), np.nan) for name, rows in where.items()}
     for visit in plan.visits:
         column, cells = visit.variable.column, m * visit.wanted.size

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mimext.arrays import FloatArray
 from mimext.columns import Table
-from mimext.engine.limits import check_memory
+from mimext.engine.limits import check_imputations
 from mimext.engine.options import check_options
 from mimext.engine.outliers import advise_on_outliers
 from mimext.engine.plan import make_plan
@@ -80,7 +80,7 @@ def parallel_mice(
         **{name: value for name, value in arguments.items() if name in ARGUMENTS},
     )
     check_options(settings, (*ARGUMENTS, "workers", "scheduler"))
-    check_memory(m * sum(r.size for r in settings.where.values()), "The imputations", "Lower m.")
+    check_imputations(m, settings.where)
     initial = None if data_init is None else starting_values(data, table, settings, data_init)
     policy = Policy(settings.match_r)
     settings = vet(table, settings, policy)
