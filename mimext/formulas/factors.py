@@ -145,8 +145,8 @@ def _survival(
     *times, status = [column_of(part) for part in (time, time2, event) if part is not None]
     if not times:
         times, status = [status], np.ones_like(status)
-    status = status - (np.nanmax(status, initial=0) == 2)
-    if not np.isin(status[~np.isnan(status)], (0, 1)).all():
+    status = status - (np.fmax.reduce(status, axis=None, initial=0) == 2)
+    if (np.abs(status * (1 - status)) > 0).any():
         raise InputError("the event must be 0/1, 1/2 or logical, as in Surv(time, status == 2)")
     return Value(np.array([*times, status]))
 

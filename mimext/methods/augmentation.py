@@ -10,7 +10,7 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.columns import Kind, sorted_as_in_r
-from mimext.kernels.logistic import add_pseudo_rows, gather
+from mimext.kernels.samples import add_pseudo_rows, gather
 from mimext.methods.task import Task
 from mimext.policy import Fault
 

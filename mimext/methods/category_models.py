@@ -66,7 +66,7 @@ def ordinal_model(task: Task, sample: Sample) -> Model | None:
         return None
     slopes, ranks = halves.line[:-1], np.arange(1, n_classes)
     cuts = np.log(ranks / (n_classes - ranks))
-    intercept = halves.line[-1] - slopes @ halves.means[:-1] + cuts[middle - 1] - cuts[0]
+    intercept = halves.line[-1] - slopes @ halves.means + cuts[middle - 1] - cuts[0]
     start = np.concatenate(([intercept], slopes, np.log(cuts[1:] - cuts[:-1])))
     scales = np.ones(start.size)
     descent = minimise(ORDINAL, sample.x, sample.y, sample.weights, 1, start, scales, _AS_POLR)

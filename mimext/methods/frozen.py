@@ -15,7 +15,7 @@ from mimext.kernels.least_squares import predict
 from mimext.kernels.rstream import RStream
 from mimext.methods.augmentation import augmented_sample
 from mimext.methods.category_models import best_model
-from mimext.methods.logistic import fit_logistic
+from mimext.methods.logistic import drawn_line, fit_logistic
 from mimext.methods.pmm import Pmm
 from mimext.methods.task import Method, Task
 
@@ -116,7 +116,7 @@ def _categorical(name: str, task: Task, stream: RStream) -> Frozen:
     levels = seen[sample.levels]
     if name.startswith("logreg"):
         fit = fit_logistic(sample, sample.y, cautious=True)
-        line = fit.drawn_line(stream)
+        line = drawn_line(fit, stream)
         return lambda x, u: levels[1 * (np.log(u[0] / (1 - u[0])) < _heights(x, fit.means, line))]
     model = best_model(task, sample, ordinal=name == "polr" and seen.size > 2)
     centre = model.x_wanted[:, :1]  # the fit has a scale of its own, which the steps reveal

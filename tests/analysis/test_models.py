@@ -6,8 +6,10 @@ import sys
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy.special import expit
 
 import mimext as mx
 import mimext_rbridge as rb
@@ -19,6 +21,14 @@ pytestmark = pytest.mark.filterwarnings("error::mimext.MimextWarning")
 
 def r_arguments(options):
     return "".join(f", {name} = {value}" for name, value in options.items())
+
+
+def complete_table(match_r=False, **columns):
+    """Two imputations that agree in these columns."""
+    data = pd.DataFrame(columns, dtype=float)
+    data["gap"] = (data.index % 3).where(data.index > 0)
+    with warnings.catch_warnings(action="ignore"):
+        return mx.mice(data, m=2, method="sample", maxit=1, seed=1, match_r=match_r)
 
 
 def test_nhanes2_from_imputation_to_table():
@@ -79,6 +89,12 @@ def test_lm(formula, options):
         ("b ~ a + flag", "Gamma", {}),
         ("time ~ a + flag", "Gamma(link = log)", {"weights": "w"}),
         ("b ~ a + flag", "inverse.gaussian", {}),
+        ("flag ~ a + b", "binomial(cauchit)", {}),
+        ("I(count + 1) ~ a + flag", "poisson(sqrt)", {}),
+        ("b ~ 0 + group + a", "Gamma(identity)", {"weights": "w"}),
+        ("I(b * 1e7^(flag == 'yes')) ~ flag", "Gamma(log)", {}),
+        ("I(b * 1e3^(flag == 'yes')) ~ flag + 0", "inverse.gaussian", {}),
+        ("count ~ 0 + offset(log(w)) + a", "poisson", {}),
     ],
 )
 def test_glm(formula, family, options):
@@ -114,6 +130,27 @@ def test_coxph(formula, options):
     assert_pooled_as_in_r(cohort().coxph(formula, **options), cohort(), call, 1e-6)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_coxph_on_ties_and_risk_sets_that_run_empty(seed):
+    rng, n = np.random.default_rng(seed), 60
+    start = rng.integers(0, 3 * seed + 1, n)
+    imp = complete_table(
+        start=start,
+        stop=start + rng.integers(1, 5, n),
+        event=rng.random(n) < 0.7,
+        x=rng.normal(size=n),
+        z=rng.lognormal(size=n),
+        centre=rng.integers(0, 1 + seed % 3, n),
+    )
+    for times, ties in (("start, stop", "efron"), ("start, stop", "breslow"), ("stop", "efron")):
+        formula = f"Surv({times}, event) ~ x + z + strata(centre)"
+        fit = imp.coxph(formula, ties=ties).analyses[0]
+        model = f"each(coxph({formula}, ties = '{ties}'))$analyses[[1]]"
+        r = in_r(imp, f"with({model}, unname(c(coefficients, var, loglik[2])))")
+        ours = [*fit.estimates, *fit.covariance.flat, fit.log_likelihood]
+        np.testing.assert_allclose(ours, r, 1e-6)
+
+
 @pytest.mark.parametrize("moved", ["I(a * 1e-9)", "I(a * -1e9)", "I(a + 1e9)"])
 @pytest.mark.parametrize(
     "fit",
@@ -146,6 +183,32 @@ def test_a_glm_that_r_stops_early():
     with pytest.warns(mx.RFaultWarning):
         fits = cohort(match_r=True).glm(formula, "gaussian", link="log")
     assert_pooled_as_in_r(fits, cohort(match_r=True), f"glm({formula}, gaussian(log))", 1e-6)
+
+
+def test_a_glm_at_the_edge_of_its_means_halves_its_steps_as_r_does():
+    imp = complete_table(x=range(8), y=[11, 3, 3, 3, 2, 1, 0, 0])
+    call = "glm(y ~ x, poisson(sqrt))"
+    assert in_r(imp, f"each({call})$analyses[[1]]$boundary")
+    with pytest.warns(mx.MimextWarning, match="edge of the range"):
+        fits = imp.glm("y ~ x", "poisson(sqrt)")
+    r = in_r(imp, f"sapply(each({call})$analyses, coef)")
+    np.testing.assert_allclose(fits.stacked()[0].T, r, 1e-6)
+
+
+def test_a_binomial_glm_that_runs_away_in_r_finds_its_maximum():
+    columns = {"y": [0, 0, 0, 1, 1, 1, 1, 1], "o": [-2, -2, -2, -2, 8, 8, 8, 8]}
+    formula = "y ~ 1 + offset(o)"
+    with pytest.warns(mx.CorrectionWarning, match="glm-runs-away"):
+        fit = complete_table(**columns).glm(formula, "binomial").analyses[0]
+    # At the maximum, as many events are expected as were seen.
+    assert expit(fit.estimates + columns["o"]).sum() == pytest.approx(5, rel=1e-6)
+    audited = complete_table(match_r=True, **columns)
+    with pytest.warns(mx.MimextWarning) as caught:
+        fits = audited.glm(formula, "binomial")
+    assert mx.RFaultWarning in [warning.category for warning in caught]
+    r = in_r(audited, f"sapply(each(glm({formula}, binomial))$analyses, coef)")
+    np.testing.assert_allclose(fits.stacked()[0][:, 0], r, 1e-6)
+    assert (np.abs(r) > 1e10).all()
 
 
 @pytest.mark.parametrize("formula", ["b ~ a + group", "b ~ 0 + a", "b ~ a + offset(3 * w)"])
@@ -232,9 +295,10 @@ def test_mistakes_are_named(model, formula, options, message):
         getattr(cohort(), model)(formula, **options)
 
 
-def test_lm_imports_no_heavy_library():
+def test_models_import_no_heavy_library():
     script = """import sys, mimext as mx
 imp = mx.mice(mx.datasets.nhanes(), seed=1)
 mx.pool(imp.lm("chl ~ age + bmi")).summary(conf_int=True)
+imp.glm("I(chl > 190) ~ bmi", "binomial")
 print(sorted({"statsmodels", "scipy.stats"} & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

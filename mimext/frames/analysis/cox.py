@@ -8,16 +8,17 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.errors import InputError, listed, unknown, warn
-from mimext.frames.analysis.conditioning import Orthonormal
 from mimext.frames.analysis.fits import Fit, Fits
 from mimext.frames.analysis.model import Model
 from mimext.frames.analysis.sample import Sample
-from mimext.kernels.cox import partial_likelihood
+from mimext.inference.ols import fit_ols
+from mimext.kernels.cox import partial_likelihood, risk_sets
+from mimext.kernels.least_squares import solve, whiten
 
 if TYPE_CHECKING:
     from mimext.frames.mids import Mids
 
-_Derivatives = tuple[float, FloatArray, FloatArray]  # log-likelihood, score, information
+_Derivatives = tuple[float, FloatArray]  # see `partial_likelihood`
 _Likelihood = Callable[[FloatArray], _Derivatives]
 
 _TIES = ("efron", "breslow")
@@ -50,23 +51,44 @@ def _fit(sample: Sample, ties: str, unbounded: dict[str, None]) -> Fit:
     events = sample.response.data[-1]
     if not events.any():
         raise InputError("There is no event to fit a Cox model to. Check the coding of the status.")
-    groups = np.zeros((1, sample.n)) if sample.strata is None else sample.strata
-    _, firsts, strata = np.unique(groups, axis=1, return_index=True, return_inverse=True)
-    # Only differences within a stratum count, so what is constant there is aliased.
-    design = Orthonormal(sample.predictors - sample.predictors[:, firsts[strata]], intercept=False)
-    if not design.columns.size:
+    strata, predictors = _within_strata(sample)
+    basis = _orthonormal_basis(predictors)
+    if not basis.size:
         raise InputError("A Cox model needs a term that varies within strata. Add one.")
-    likelihood = _likelihood(sample, design.columns, strata, ties)
-    estimates, (log_likelihood, score, information) = _maximised(
-        likelihood, design.columns.shape[1]
-    )
-    covariance = _inverse(information)
-    step = design.restored(covariance @ score, covariance)[0]
-    estimates, covariance = design.restored(estimates, covariance)
+    likelihood = _likelihood(sample, basis.T @ predictors, strata, ties)
+    basis[~basis.any(axis=1)] = np.nan  # an aliased term has no estimate
+    estimates, (log_likelihood, derivatives) = _maximised(likelihood, basis.shape[1])
+    step, factor = _newton_step(derivatives)
+    roots = basis.copy()
+    whiten(factor, roots)
+    estimates, step, covariance = basis @ estimates, basis @ step, roots @ roots.T
     moving = np.abs(step) > _TOLERANCE**0.5 * np.maximum(np.abs(estimates), _floor(sample))
     unbounded.update({sample.terms[j]: None for j in moving.nonzero()[0]})
     df = max(int(events.sum()) - len(sample.terms), 1)
     return sample.fit(estimates, covariance, df, log_likelihood=log_likelihood)
+
+
+def _within_strata(sample: Sample) -> tuple[IntArray | int, FloatArray]:
+    """Each row's stratum, and its predictors less those of that stratum's first row.
+
+    Only such differences count, so what is constant within strata is aliased.
+    """
+    if sample.strata is None:
+        return 0, sample.predictors - sample.predictors[:, :1]
+    strata = np.zeros(sample.n, np.int64)
+    for codes in sample.strata:
+        combined = strata * (codes.max() + 1) + codes
+        _, firsts, strata = np.unique(combined, return_index=True, return_inverse=True)
+    return strata, sample.predictors - sample.predictors[:, firsts[strata]]
+
+
+def _orthonormal_basis(predictors: FloatArray) -> FloatArray:
+    """The (k, rank) combinations to fit, so that no column's units cost digits."""
+    k, n = predictors.shape
+    design = np.zeros((1, k + 1, n))
+    design[0, :k] = predictors
+    basis = fit_ols(design, intercept=False).bases[0] * n**0.5
+    return basis.compress(basis.diagonal() != 0, axis=1)
 
 
 @np.errstate(divide="ignore")
@@ -75,33 +97,42 @@ def _floor(sample: Sample) -> FloatArray:
     return 1 / np.ptp(sample.predictors, axis=1)
 
 
-def _ranks(times: FloatArray) -> tuple[IntArray, IntArray]:
-    """Entries and exits as ranks, with times that differ by rounding tied, as in R."""
-    distinct, places = np.unique(times, return_inverse=True)
+def _ranks(times: FloatArray) -> tuple[IntArray | int, IntArray]:
+    """Entries and exits as ranks from 1, with times that differ by rounding tied, as in R."""
+    order = times.argsort(axis=None)
+    ascending = times.take(order)
+    gaps = ascending[1:] - ascending[:-1]
+    sizes = np.abs(ascending[1:][gaps > 0])
+    mean_size = (sizes.sum() + abs(ascending[0])) / (sizes.size + 1)
     # R's scale, unless units or origin would make it tie times that really differ.
-    scale = min(max(np.abs(distinct).mean(), 1), 100 * np.ptp(distinct))
-    apart = np.diff(distinct) > _SAME_TIME * scale
-    ranks = np.cumsum(np.append(1, apart))[places]
-    entry = ranks[0] if len(times) == 2 else np.zeros_like(ranks[0])
-    if (entry >= ranks[-1]).any():
+    scale = min(max(mean_size, 1), 100 * (ascending[-1] - ascending[0]))
+    ranks = np.ones(times.size, np.int64)
+    ranks[order[1:]] = 1 + (gaps > _SAME_TIME * scale).cumsum()
+    if len(times) == 1:
+        return 0, ranks
+    entries, exits = ranks.reshape(2, -1)
+    if (entries >= exits).any():
         raise InputError(
-            f"In Surv(start, stop, event), {(entry >= ranks[-1]).sum()} rows do not stop after "
+            f"In Surv(start, stop, event), {(entries >= exits).sum()} rows do not stop after "
             "they start. Correct them, or leave them out with `subset`."
         )
-    return entry, ranks[-1]
+    return entries, exits
 
 
-def _likelihood(sample: Sample, x: FloatArray, strata: IntArray, ties: str) -> _Likelihood:
+def _likelihood(sample: Sample, x: FloatArray, strata: IntArray | int, ties: str) -> _Likelihood:
     entries, exits = _ranks(sample.response.data[:-1])
+    events = sample.response.data[-1] > 0
     start = strata * (exits.max() + 1)  # each stratum gets a stretch of time to itself
-    order = np.argsort(-(start + exits))
-    entries, exits = (start + entries)[order], (start + exits)[order]
-    rows = np.ascontiguousarray(np.column_stack((x, np.ones(sample.n)))[order])
+    exits += start
+    order = (events - 2 * exits).argsort()
+    ordered_entries, by_entry = np.broadcast_to(start + entries, exits.shape)[order], order[:0]
+    if np.ndim(entries):
+        by_entry = (-ordered_entries).argsort()
+        ordered_entries = ordered_entries[by_entry]
+    sets = risk_sets(events[order], exits[order], ordered_entries, ties == "efron")
+    x = x.take(order, axis=1)
     offset = 0.0 if sample.offset is None else (sample.offset - sample.offset.mean())[order]
-    follow_up = sample.response.data[-1][order] > 0, exits, entries, np.argsort(-entries)
-    return lambda slopes: partial_likelihood(
-        rows, rows[:, :-1] @ slopes + offset, *follow_up, ties == "efron"
-    )
+    return lambda slopes: partial_likelihood(x, slopes @ x + offset, *sets, by_entry)
 
 
 @np.errstate(all="ignore")
@@ -109,22 +140,25 @@ def _maximised(likelihood: _Likelihood, k: int) -> tuple[FloatArray, _Derivative
     """Newton's method with step halving."""
     estimates = np.zeros(k)
     best = likelihood(estimates)
-    step = _inverse(best[2]) @ best[1]
+    step = _newton_step(best[1])[0]
     for _ in range(_MOST_STEPS):
-        height, score, information = tried = likelihood(estimates + step)
+        trial = estimates + step
+        height, derivatives = tried = likelihood(trial)
         if abs(height - best[0]) <= _TOLERANCE * abs(height) < np.inf:
-            return estimates + step, tried
+            return trial, tried
         if best[0] < height < np.inf:
-            estimates, best, step = estimates + step, tried, _inverse(information) @ score
+            estimates, best, step = trial, tried, _newton_step(derivatives)[0]
         else:
             step = step / 2
     return estimates, best
 
 
-def _inverse(information: FloatArray) -> FloatArray:
-    if not np.isfinite(information).all() or np.linalg.cond(information) > 1e13:
+def _newton_step(derivatives: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Also the factor of the information."""
+    line, factor, _, _ = solve(derivatives)
+    if not min(factor.diagonal().tolist()) ** 2 > 1e-13 * max(derivatives.diagonal().tolist()):
         raise InputError(
             "The Cox model cannot be estimated: some term does not vary among those at risk when "
             "the events happen. Merge rare levels, or use fewer terms."
         )
-    return np.linalg.inv(information).astype(np.float64)
+    return line[:-1], factor

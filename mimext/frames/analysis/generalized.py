@@ -1,31 +1,28 @@
-"""Generalized linear models on statsmodels, which is made to start and stop where R's `glm` does.
+"""Generalized linear models, as R's `glm`."""
 
-R takes its standard errors from the weights of the last step, so the steps must be the same.
-"""
-
-import warnings
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mimext.arrays import FloatArray
+from mimext.arrays import BoolArray, FloatArray
 from mimext.errors import InputError, listed, warn
 from mimext.formulas.values import used_levels
-from mimext.frames.analysis.conditioning import Orthonormal
 from mimext.frames.analysis.families import Family, family_of
 from mimext.frames.analysis.fits import Fit, Fits
 from mimext.frames.analysis.linear import numeric_response
 from mimext.frames.analysis.model import Model
 from mimext.frames.analysis.sample import Sample
+from mimext.inference.ols import fit_ols
+from mimext.kernels.reweighting import MOST_STEPS, Reweighted, fit_reweighted
 from mimext.policy import Fault, Policy
 
 if TYPE_CHECKING:
     from mimext.frames.mids import Mids
 
-_MOST_STEPS = 25
-_TOLERANCE = 1e-8
 _CERTAIN = 10 * np.finfo(float).eps
 _RANGES = {"binomial": "a factor, logical, or from 0 to 1", "poisson": "zero or more"}
 
@@ -34,6 +31,9 @@ STOPS_EARLY = Fault(
     "glm-stops-early",
     "takes R's glm, which stops once the deviance changes by less than 1e-9",
     "goes on until the fit has converged",
+)
+RUNS_AWAY = Fault(
+    "glm-runs-away", "takes R's glm, which reports wherever it ends", "shortens the steps"
 )
 
 
@@ -54,7 +54,8 @@ def glm(
     model = Model(imp, formula, options)
     log = _Log(Policy(imp.settings.match_r), model.formula.left.text)
     fit = partial(_fit, family=chosen, log=log)
-    fits = model.fit_each(f"glm[{chosen.name}, {chosen.link}]", fit, chosen.has_likelihood)
+    refit = partial(fit, held=True) if chosen.has_likelihood else None
+    fits = model.fit_each(f"glm[{chosen.name}, {chosen.link}]", fit, refit)
     log.policy.issue_warnings()
     if log.troubles:
         warn(
@@ -64,35 +65,42 @@ def glm(
     return fits
 
 
-def _fit(sample: Sample, family: Family, log: _Log) -> Fit:
-    from statsmodels.genmod.generalized_linear_model import GLM
-
+@np.errstate(all="ignore")
+def _fit(sample: Sample, family: Family, log: _Log, held: bool = False) -> Fit:
+    """If the slopes are `held`, a fit runs away only where they all but rule out the data."""
     y, trials = _response(sample, family)
     weights = trials if sample.weights is None else trials * sample.weights
-    rows = weights > 0
-    y, trials, weights = y[rows], trials[rows], weights[rows]
-    offset = np.zeros(y.size) if sample.offset is None else sample.offset[rows]
-    design = Orthonormal(sample.predictors[:, rows], sample.intercept)
-    distribution = family.in_statsmodels()
-    df = y.size - design.columns.shape[1]
-    if not design.columns.size:
-        means, estimates, covariance = distribution.fitted(offset), np.empty(0), np.empty((0, 0))
-    else:
-        start = family.starting_means(y, trials if sample.response.data.ndim > 1 else weights)
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            model = GLM(
-                y, design.columns, distribution, offset, var_weights=weights, hasconst=False
-            )
-            result = _reweighted_least_squares(model, start, family, log)
-        means, estimates, covariance = result.mu, result.params, result.normalized_cov_params
-        if family.has_dispersion:
-            covariance = covariance * (result.model.weights @ result.resid_working**2) / max(df, 1)
-        if not result.converged:
-            log.troubles[f"did not converge in {_MOST_STEPS} steps"] = None
-        if family.distribution == "binomial" and (np.minimum(means, 1 - means) < _CERTAIN).any():
-            log.troubles["separated the outcomes, with fitted probabilities of 0 or 1"] = None
-    log_likelihood = _log_likelihood(family, y, means, weights, trials)
-    return sample.fit(*design.restored(estimates, covariance), df, log_likelihood=log_likelihood)
+    data = np.array([y, weights, np.zeros(y.size) if sample.offset is None else sample.offset])
+    design = sample.design
+    if not weights.all():
+        rows = weights.nonzero()[0]
+        data, design, trials = data.take(rows, 1), design.take(rows, 1), trials[rows]
+        y, weights, _ = data
+    design[-1] = 0
+    known = ~np.isnan(fit_ols(design[np.newaxis], intercept=sample.intercept).estimates[0])
+    x = design[:-1] if known.all() else design[:-1][known[sample.intercept :]]
+    start = family.first_scores(y, trials if sample.response.data.ndim > 1 else weights)
+    run = partial(fit_reweighted, x, data, start, family.likelihood(y), sample.intercept)
+    fit = _vetted(run() if held else _corrected(run, family, log), family, log)
+    estimates, covariance = fit.coefficients()
+    df = y.size - np.count_nonzero(known)
+    if family.has_dispersion:
+        covariance *= np.square(fit.roots * fit.residuals).sum() / max(df, 1)
+    used = slice(not sample.intercept, None)
+    estimates, covariance = _among_all_terms(known, estimates[used], covariance[used, used])
+    impossible = held and _runs_away(fit, family)
+    log_likelihood = -np.inf if impossible else _log_likelihood(family, y, fit, weights, trials)
+    return sample.fit(estimates, covariance, df, log_likelihood=log_likelihood)
+
+
+def _among_all_terms(
+    known: BoolArray, estimates: FloatArray, covariance: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    if known.all():
+        return estimates, covariance
+    all_estimates, all_covariance = np.full(known.size, np.nan), np.full((known.size,) * 2, np.nan)
+    all_estimates[known], all_covariance[np.ix_(known, known)] = estimates, covariance
+    return all_estimates, all_covariance
 
 
 def _response(sample: Sample, family: Family) -> tuple[FloatArray, FloatArray]:
@@ -119,46 +127,65 @@ def _response(sample: Sample, family: Family) -> tuple[FloatArray, FloatArray]:
     return y, trials
 
 
-def _reweighted_least_squares(model: Any, start: FloatArray, family: Family, log: _Log) -> Any:
-    model.family.starting_mu = lambda _: start
-    failure = InputError(
-        f"The {family.name} model with the {family.link} link leaves the range of valid means. "
-        "Use another link, or fewer terms."
-    )
-    if family.link == "log" and (start <= 0).any():  # statsmodels would clip them in silence
-        raise failure
-    run = partial(model.fit, maxiter=_MOST_STEPS, scale=1.0, rtol=_TOLERANCE)
-    try:
-        result = run(atol=0.1 * _TOLERANCE)
-        before, after = result.fit_history["deviance"][-2:]
-        early = family.has_units and result.converged and abs(before - after) > 1e-5 * after
-        cause = f"has units in which the deviance is only {after:.2g}"
-        if early and log.policy.corrects(STOPS_EARLY, log.response, cause):
-            result = run(atol=0.0)
-    except (ValueError, np.linalg.LinAlgError) as error:
-        raise failure from error
-    if not (np.isfinite(result.mu).all() and family.admits(result.mu)):
-        raise failure
-    return result
+def _runs_away(fit: Reweighted, family: Family) -> bool:
+    """Only a binomial deviance has no units, and stays finite however far the line goes."""
+    return family.distribution == "binomial" and fit.overshoot > 1
 
 
-@np.errstate(all="ignore")
+def _corrected(
+    run: Callable[..., Reweighted | None], family: Family, log: _Log
+) -> Reweighted | None:
+    """R's fit, unless that ends in the wrong place."""
+    fit = run()
+    if fit and family.has_units and fit.converged and fit.last_change > 1e-5 * fit.deviance:
+        cause = f"has units in which the deviance is only {fit.deviance:.2g}"
+        if log.policy.corrects(STOPS_EARLY, log.response, cause):
+            return run(negligible=0.0)
+    cause = "has a binomial fit that diverges"
+    if fit and _runs_away(fit, family) and log.policy.corrects(RUNS_AWAY, log.response, cause):
+        return run(cautious=True)
+    return fit
+
+
+def _vetted(fit: Reweighted | None, family: Family, log: _Log) -> Reweighted:
+    if not fit:
+        raise InputError(
+            f"The {family.name} model with the {family.link} link leaves the range of valid means. "
+            "Use another link, or fewer terms."
+        )
+    if not fit.converged:
+        log.troubles[f"did not converge in {MOST_STEPS} steps"] = None
+    if fit.at_edge:
+        log.troubles["stopped at the edge of the range of valid means"] = None
+    if family.distribution == "binomial" and min(fit.fitted.min(), 1 - fit.fitted.max()) < _CERTAIN:
+        log.troubles["separated the outcomes, with fitted probabilities of 0 or 1"] = None
+    return fit
+
+
 def _log_likelihood(
-    family: Family, y: FloatArray, means: FloatArray, weights: FloatArray, trials: FloatArray
+    family: Family, y: FloatArray, fit: Reweighted, weights: FloatArray, trials: FloatArray
 ) -> float:
     """As R's `logLik`, with any dispersion estimated from the deviance."""
-    from scipy.special import gammaln, xlog1py, xlogy
-
     if not family.has_likelihood:
         return np.nan
+    if family.name == "binomial" and ((weights == 1) & (y == y * y)).all():
+        return -fit.deviance / 2  # a perfect fit to plain outcomes has a likelihood of 1
+    if family.name == "gaussian":
+        spread = np.log(2 * math.pi * fit.deviance / y.size)
+        return float(np.log(weights).sum() - y.size * (spread + 1)) / 2
+    from scipy.special import gammaln, xlog1py, xlogy
+
+    means, dispersion = fit.fitted, fit.deviance / weights.sum()
     if family.name == "binomial":
         size = trials if (trials > 1).any() else weights
         total, hits = np.round(size), np.round(size * y)
         ways = gammaln(total + 1) - gammaln(hits + 1) - gammaln(total - hits + 1)
-        return float(weights / size @ (ways + xlogy(hits, means) + xlog1py(total - hits, -means)))
-    distribution = family.in_statsmodels()
-    deviance = distribution.deviance(y, means, weights)
-    if family.name == "gaussian":
-        return float(distribution.loglike_obs(y, means, weights, deviance / y.size).sum())
-    scale = deviance / weights.sum() if family.has_dispersion else 1.0
-    return float(weights @ distribution.loglike_obs(y, means, scale=scale))
+        by_row = (ways + xlogy(hits, means) + xlog1py(total - hits, -means)) / size
+    elif family.name == "poisson":
+        by_row = y * np.log(means) - means - gammaln(y + 1)
+    elif family.name == "Gamma":
+        scaled = y / (means * dispersion)
+        by_row = np.log(scaled) / dispersion - scaled - np.log(y) - gammaln(1 / dispersion)
+    else:
+        by_row = -(np.log(2 * math.pi * dispersion) + 3 * np.log(y) + 1) / 2
+    return float(weights @ by_row)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def lm(imp: "Mids", formula: str, **options: Any) -> Fits:
     """Least squares on each imputation. The options are `weights`, `subset` and `offset`."""
-    return Model(imp, formula, options).fit_each("lm", _fit, profiled=True)
+    return Model(imp, formula, options).fit_each("lm", _fit, refit=_fit)
 
 
 def numeric_response(sample: Sample) -> FloatArray:

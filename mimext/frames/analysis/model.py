@@ -27,6 +27,8 @@ from mimext.frames.encoding import encode_column
 if TYPE_CHECKING:
     from mimext.frames.mids import Mids
 
+Fitter = Callable[[Sample], Fit]
+
 _ROW_OPTIONS = ("weights", "subset", "offset")
 
 
@@ -169,12 +171,11 @@ class Model:
                 "Change the term, or leave such rows out with `subset`."
             )
 
-    def fit_each(self, name: str, fit: Callable[[Sample], Fit], profiled: bool = False) -> Fits:
-        """Fit every imputation. If `profiled`, D3 may use `fit` again, with the slopes fixed."""
+    def fit_each(self, name: str, fit: Fitter, refit: Fitter | None = None) -> Fits:
+        """Fit every imputation. D3 needs `refit`, which it calls with the slopes fixed."""
         analyses = tuple(fit(sample) for sample in self)
         self._report(analyses)
         warn_of_dry_run(self.imp, self._reads)
-        profile = partial(_profile, self.imp, self.formula.text, self._options, fit)
         return Fits(
             analyses,
             name,
@@ -182,7 +183,7 @@ class Model:
             self.formula.left.text,
             self.imp.settings.match_r,
             imputed_without_noise(self.imp, self._reads),
-            profile if profiled else None,
+            partial(_profile, self.imp, self.formula.text, self._options, refit) if refit else None,
             bool(self._inputs["offset"]),
         )
 
@@ -215,7 +216,7 @@ def _profile(
     imp: "Mids",
     formula: str,
     options: Mapping[str, Any],
-    fit: Callable[[Sample], Fit],
+    fit: Fitter,
     coefficients: FloatArray,
     as_mice: bool,
 ) -> FloatArray:
