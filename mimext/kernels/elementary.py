@@ -12,6 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from mimext.kernels.vectors import fused
+
 _FLOAT, _BITS = ir.DoubleType(), ir.IntType(64)
 _FRACTION_BITS, _BIAS = 52, 1023
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
@@ -20,17 +22,10 @@ _EXP_SERIES = [1 / math.factorial(power) for power in range(14)]
 _ATANH_SERIES = [2 / (2 * power + 3) for power in range(10)]
 
 
-def _fused(builder: Any, *operands: Any) -> Any:
-    fma = builder.module.declare_intrinsic(
-        "llvm.fma", [_FLOAT], ir.FunctionType(_FLOAT, [_FLOAT] * 3)
-    )
-    return builder.call(fma, operands)
-
-
 def _polynomial(builder: Any, coefficients: Sequence[float], x: Any) -> Any:
     total = _FLOAT(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
-        total = _fused(builder, total, x, _FLOAT(coefficient))
+        total = fused(builder, total, x, _FLOAT(coefficient))
     return total
 
 
@@ -46,9 +41,9 @@ def _emit_exp(builder: Any, x: Any) -> Any:
     """2^k exp(r), where x = k log 2 + r."""
     x = _where(builder, x, "<", -746.0, _FLOAT(-746.0), x)
     x = _where(builder, x, ">", 710.0, _FLOAT(710.0), x)
-    rounded = _fused(builder, x, _FLOAT(1 / _LN2), _FLOAT(_ROUNDER))
+    rounded = fused(builder, x, _FLOAT(1 / _LN2), _FLOAT(_ROUNDER))
     k = builder.fsub(rounded, _FLOAT(_ROUNDER))
-    r = _fused(builder, k, _FLOAT(-_LN2_REST), _fused(builder, k, _FLOAT(-_LN2), x))
+    r = fused(builder, k, _FLOAT(-_LN2_REST), fused(builder, k, _FLOAT(-_LN2), x))
     value = _polynomial(builder, _EXP_SERIES, r)
     # 2^k comes in two halves, so that overflow and gradual underflow need no special case.
     both = builder.sub(builder.bitcast(rounded, _BITS), _bits_of(builder, _ROUNDER - 2 * _BIAS))
@@ -76,11 +71,11 @@ def _emit_log(builder: Any, x: Any) -> Any:
     k, f = _split(builder, x)
     s = builder.fdiv(f, builder.fadd(f, _FLOAT(2.0)))
     square = builder.fmul(s, s)
-    correction = _fused(
+    correction = fused(
         builder, square, _polynomial(builder, _ATANH_SERIES, square), builder.fneg(f)
     )
-    small = _fused(builder, s, correction, builder.fmul(k, _FLOAT(_LN2_REST)))
-    value = _fused(builder, k, _FLOAT(_LN2), builder.fadd(f, small))
+    small = fused(builder, s, correction, builder.fmul(k, _FLOAT(_LN2_REST)))
+    value = fused(builder, k, _FLOAT(_LN2), builder.fadd(f, small))
     value = _where(builder, x, "<", math.inf, value, x)
     edge = _where(builder, x, "==", 0.0, _FLOAT(-math.inf), _FLOAT(math.nan))
     return _where(builder, x, ">", 0.0, value, edge)
@@ -95,7 +90,7 @@ def _of_one_float(emit: Callable[[Any, Any], Any]) -> Callable[[float], float]:
 
 def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     signature = types.float64(types.float64, types.float64, types.float64)
-    return signature, lambda _, builder, __, args: _fused(builder, *args)
+    return signature, lambda _, builder, __, args: fused(builder, *args)
 
 
 # For kernels only.

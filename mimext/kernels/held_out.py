@@ -4,8 +4,9 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.jit import kernel
-from mimext.kernels.least_squares import predict, solve
+from mimext.kernels.least_squares import solve
 from mimext.kernels.moments import moments_of
+from mimext.kernels.prediction import fill_heights
 
 
 @kernel
@@ -16,7 +17,7 @@ def held_out_mse(designs: FloatArray, folds: IntArray, n_folds: int) -> float:
     for j in range(k + 1):
         members[j] = j
     training, held_out = np.empty(n, np.int64), np.empty(n, np.int64)
-    total = 0.0
+    total, heights = 0.0, np.empty(n)
     for fold in range(1, n_folds + 1):
         held = 0
         for i in range(n):
@@ -24,7 +25,10 @@ def held_out_mse(designs: FloatArray, folds: IntArray, n_folds: int) -> float:
             held += folds[i] == fold
         for d in range(m):
             means, cross = moments_of(designs[d], members, training[: n - held], unweighted)
-            heights = predict(designs[d], members[:k], means, solve(cross)[0], held_out[:held])
+            line, rows = solve(cross)[0], held_out[:held]
+            fill_heights(
+                designs[d], members[:k], means, line, rows, heights, line, rows[:0], heights
+            )
             for i in range(held):
                 total += (designs[d, k, held_out[i]] - means[k] - heights[i]) ** 2
     return total / (m * n)

@@ -1,5 +1,6 @@
 """The one way in which kernels are compiled and cached."""
 
+import gc
 import hashlib
 import os
 import sys
@@ -51,13 +52,17 @@ def subkernel(function: Function) -> Function:
     return numba.extending.register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
+def _is_ours(event: Any) -> bool:
+    return str(event.data["dispatcher"].py_func.__module__).startswith(__package__)
+
+
 class _CompileNotice(event.Listener):
     """Says, once, why the first run waits."""
 
     shown = False
 
     def on_start(self, event: Any) -> None:
-        if self.shown or not event.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if self.shown or not _is_ours(event):
             return
         self.shown = True
         later = (
@@ -71,4 +76,21 @@ class _CompileNotice(event.Listener):
         pass
 
 
+class _PausedCollector(event.Listener):
+    """Compiling makes so many objects that looking among them for garbage slows it by a tenth."""
+
+    paused_by: object = None
+
+    def on_start(self, event: Any) -> None:
+        if _is_ours(event) and gc.isenabled():
+            gc.disable()
+            self.paused_by = event.data["dispatcher"]
+
+    def on_end(self, event: Any) -> None:
+        if event.data["dispatcher"] is self.paused_by:
+            gc.enable()
+            self.paused_by = None
+
+
 event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _PausedCollector())

@@ -1,8 +1,6 @@
-"""An inner product that is vectorised, yet adds in the same order on every processor.
+"""Inner products that are vectorised, yet add in the same order on every processor."""
 
-Without fast-math the compiler may not vectorise a sum, so the lanes are spelt out.
-"""
-
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
@@ -11,42 +9,34 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from mimext.arrays import FloatArray
+from mimext.kernels import vectors
 from mimext.kernels.jit import subkernel
+from mimext.kernels.vectors import LINE
 
-_LANES = 16
-_VECTOR = ir.VectorType(ir.DoubleType(), _LANES)
+_LANES = 2 * LINE
+TILE = 4
 
 
-def _shuffled(builder: Any, vector: Any, places: Any) -> Any:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(places)), list(places))
-    return builder.shuffle_vector(vector, vector, mask)
+def _zeros(builder: Any, lanes: int) -> Any:
+    return cgutils.alloca_once_value(builder, ir.Constant(vectors.vector_of(lanes), None))
 
 
 def _emit_whole_vectors(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    zeros = ir.Constant(_VECTOR, [0.0] * _LANES)
-    operands = []
-    for place in (0, 2):
-        array = context.make_array(signature.args[place])(context, builder, args[place])
-        shift = builder.insert_element(zeros, args[place + 1], ir.IntType(32)(0))
-        operands.append((array.data, _shuffled(builder, shift, [0] * _LANES)))
-    sums = cgutils.alloca_once_value(builder, zeros)
+    arrays = [vectors.data_of(context, builder, signature, args, place).data for place in (0, 2)]
+    shifts = [vectors.repeated(builder, args[place], _LANES) for place in (1, 3)]
+    sums = _zeros(builder, _LANES)
     with cgutils.for_range(builder, args[4]) as loop:
         offset = builder.mul(loop.index, loop.index.type(_LANES))
-        factors = []
-        for data, shift in operands:
-            pointer = builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
-            factors.append(builder.fsub(builder.load(pointer, align=8), shift))
+        factors = [
+            builder.fsub(vectors.load(builder, data, offset, _LANES), shift)
+            for data, shift in zip(arrays, shifts, strict=True)
+        ]
         builder.store(builder.fadd(builder.load(sums), builder.fmul(*factors)), sums)
-    total, width = builder.load(sums), _LANES
-    while width > 1:
-        width //= 2
-        halves = (_shuffled(builder, total, range(i, i + width)) for i in (0, width))
-        total = builder.fadd(*halves)
-    return builder.extract_element(total, ir.IntType(32)(0))
+    return vectors.total_of(builder, builder.load(sums))
 
 
 def _type_whole_vectors(_: Any, a: Any, a_shift: Any, b: Any, b_shift: Any, count: Any) -> Any:
-    if any(array.layout != "C" or array.dtype != types.float64 for array in (a, b)):
+    if not vectors.are_contiguous(a, b):
         return None
     return types.float64(a, types.float64, b, types.float64, types.intp), _emit_whole_vectors
 
@@ -62,3 +52,48 @@ def shifted_dot(a: FloatArray, a_shift: float, b: FloatArray, b_shift: float) ->
     for i in range(count * _LANES, a.size):
         total += (a[i] - a_shift) * (b[i] - b_shift)
     return total
+
+
+def _emit_tile(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    block, products = (vectors.data_of(context, builder, signature, args, i) for i in (0, 1))
+    first_a, first_b, start, stop = args[2:]
+    word = start.type
+
+    def row(array: Any, first: Any, place: int) -> Any:
+        width = builder.extract_value(array.shape, 1)
+        return builder.gep(array.data, [builder.mul(builder.add(first, word(place)), width)])
+
+    lefts = [row(block, first_a, a) for a in range(TILE // 2)]
+    rights = [row(block, first_b, b) for b in range(TILE)]
+    sums = {pair: _zeros(builder, LINE) for pair in product(range(TILE // 2), range(TILE))}
+    with cgutils.for_range_slice(builder, start, stop, word(LINE)) as (offset, _):
+        left, right = (
+            [vectors.load(builder, data, offset, LINE) for data in side] for side in (lefts, rights)
+        )
+        for (a, b), total in sums.items():
+            builder.store(vectors.fused(builder, left[a], right[b], builder.load(total)), total)
+    for (a, b), total in sums.items():
+        entry = builder.gep(row(products, first_a, a), [builder.add(first_b, word(b))])
+        added = vectors.total_of(builder, builder.load(total))
+        builder.store(builder.fadd(builder.load(entry), added), entry)
+    return context.get_dummy_value()
+
+
+def _type_tile(_: Any, block: Any, products: Any, a: Any, b: Any, start: Any, stop: Any) -> Any:
+    if not vectors.are_contiguous(block, products):
+        return None
+    return types.none(block, products, *[types.intp] * 4), _emit_tile
+
+
+_add_tile: Any = intrinsic(_type_tile)
+
+
+@subkernel
+def add_gram(block: FloatArray, start: int, stop: int, products: FloatArray) -> None:
+    """Add the inner products of the rows block[:, start:stop] to the lower triangle of `products`.
+
+    Both have a multiple of `TILE` rows. Zeros must follow `stop` up to a multiple of `LINE` places.
+    """
+    for a in range(len(block) // 2):
+        for b in range(2 * a // TILE + 1):
+            _add_tile(block, products, 2 * a, TILE * b, start, stop)

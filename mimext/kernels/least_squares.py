@@ -1,4 +1,4 @@
-"""Least squares from moments, the Bayesian draw of its coefficients, and predictions.
+"""Least squares from moments, and the Bayesian draw of its coefficients.
 
 The target is the last of k + 1 members. A `line` has k slopes and then its height at the
 predictors' means, measured from the target's mean, so that no column's origin costs digits.
@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mimext.arrays import FloatArray, IntArray
+from mimext.arrays import FloatArray
 from mimext.kernels.gamma import chi_square
 from mimext.kernels.jit import kernel, subkernel
 from mimext.kernels.lanes import shifted_dot
@@ -109,40 +109,6 @@ def draw_line(
     for j in range(k + 1):
         drawn[j] = line[j] + sigma * drawn[j]
     return drawn, sigma
-
-
-_BLOCK = 1024
-
-
-@kernel
-def predict(
-    design: FloatArray, predictors: IntArray, means: FloatArray, line: FloatArray, rows: IntArray
-) -> FloatArray:
-    """The line's height at each of `rows`, which ascend. Identical rows get identical heights."""
-    k = predictors.size
-    heights, block = np.empty(rows.size), np.empty(_BLOCK)
-    done = 0
-    while done < rows.size:  # whole stretches vectorise, which beats picking out the rows
-        start = rows[done]
-        stop = start + _BLOCK if start + _BLOCK <= rows[-1] else rows[-1] + 1
-        for i in range(stop - start):
-            block[i] = line[k]
-        for j in range(k):
-            values, mean, slope = design[predictors[j]][start:stop], means[j], line[j]
-            for i in range(values.size):
-                block[i] += (values[i] - mean) * slope
-        while done < rows.size and rows[done] < stop:
-            heights[done] = block[rows[done] - start]
-            done += 1
-    return heights
-
-
-@kernel
-def add_noise(state: State, heights: FloatArray, mean: float, sigma: float) -> FloatArray:
-    """Turn heights into draws about the target's `mean`, in place."""
-    for i in range(heights.size):
-        heights[i] = mean + (heights[i] + sigma * normal(state))
-    return heights
 
 
 @kernel

@@ -9,7 +9,45 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.jit import kernel, subkernel
-from mimext.kernels.stream import State, distinct_indices, index_below, indices
+from mimext.kernels.stream import (
+    WITH_REPLACEMENT,
+    WITHOUT_REPLACEMENT,
+    State,
+    fill_indices,
+    index_below,
+    take_without_replacement,
+)
+from mimext.kernels.vectors import AHEAD, prefetch
+
+# Rows of the working arrays, which are allocated together to spare a long table its page faults.
+_KEYS, _DRAWS, _WAITING, _ABOVE = range(4)
+_LISTED, _RANKED = range(2)
+
+
+class Matches:
+    """For each recipient, one of its `pool` nearest donors."""
+
+    __slots__ = ("_whole", "largest_tie", "ranked_scores", "ranks")
+
+    def __init__(
+        self, state: State, donor_scores: FloatArray, recipient_scores: FloatArray, pool: int
+    ) -> None:
+        n_donors, n = donor_scores.size, donor_scores.size + recipient_scores.size
+        whole, scores = np.empty((4, n), np.int64), np.empty((2, n + 2))
+        self._whole, self.ranked_scores = whole, scores[_RANKED, 1 : n_donors + 1]
+        self.ranks = np.empty(recipient_scores.size, np.int64)  # of each recipient's donor
+        _draw_and_list(state, donor_scores, recipient_scores, pool, whole, scores[_LISTED])
+        whole[_KEYS].sort()
+        self.largest_tie = _walk_outwards(whole, scores, False, self.ranks)
+        if not self.largest_tie:
+            whole[_KEYS] = scores[_LISTED, :n].argsort(kind="stable")
+            self.largest_tie = _walk_outwards(whole, scores, True, self.ranks)
+
+    def values(self, ranks: IntArray, column: FloatArray, donor_rows: IntArray) -> FloatArray:
+        """What the donors with these ranks have in a column."""
+        values = np.empty(ranks.size)
+        _look_up(ranks, self._whole, donor_rows, column, values)
+        return values
 
 
 @subkernel
@@ -21,27 +59,30 @@ def _place_mask(count: int) -> int:
 
 
 @kernel
-def sort_keys(
-    state: State, donor_scores: FloatArray, recipient_scores: FloatArray
-) -> tuple[IntArray, FloatArray, IntArray]:
-    """The keys, the listed scores, and the donors in their shuffled order."""
-    n_recipients = recipient_scores.size
-    shuffled = distinct_indices(state, donor_scores.size, donor_scores.size)
-    scores = np.empty(n_recipients + donor_scores.size)
-    for i in range(n_recipients):
-        scores[i] = recipient_scores[i] + 0.0  # minus zero must tie with zero
-    for i in range(shuffled.size):
-        scores[n_recipients + i] = donor_scores[shuffled[i]] + 0.0
-    keys = np.empty(scores.size, np.int64)
-    mask = _place_mask(scores.size)
-    for i in range(scores.size):
+def _draw_and_list(
+    state: State,
+    donor_scores: FloatArray,
+    recipient_scores: FloatArray,
+    pool: int,
+    whole: IntArray,
+    scores: FloatArray,
+) -> None:
+    """A recipient's draw is how far past its nearest donor it goes. The others are the shuffle."""
+    keys, draws, n_recipients = whole[_KEYS], whole[_DRAWS], recipient_scores.size
+    fill_indices(state, donor_scores.size, WITHOUT_REPLACEMENT, draws[n_recipients:])
+    take_without_replacement(draws[n_recipients:], donor_scores.size)
+    fill_indices(state, pool, WITH_REPLACEMENT, draws[:n_recipients])
+    mask = _place_mask(keys.size)
+    for i in range(keys.size):
+        prefetch(donor_scores, draws[i + AHEAD] if i + AHEAD < keys.size else 0)
+        score = recipient_scores[i] if i < n_recipients else donor_scores[np.uint64(draws[i])]
+        scores[i] = score + 0.0  # minus zero must tie with zero
         bits = np.float64(scores[i]).view(np.int64)
         keys[i] = ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~mask) | i
-    return keys, scores, shuffled
 
 
-@kernel
-def finish_sort(keys: IntArray, scores: FloatArray) -> bool:
+@subkernel
+def _finish_sort(keys: IntArray, scores: FloatArray) -> bool:
     """Turn sorted keys into places, ordering the few scores that differ only in their last bits.
 
     Gives up, with False, if there are too many of those.
@@ -59,48 +100,68 @@ def finish_sort(keys: IntArray, scores: FloatArray) -> bool:
             moves_left -= i - j
             if moves_left < 0:
                 return False
-        keys[j], previous = key & mask, key
+        keys[np.uint64(j)], previous = key & mask, key
     return True
 
 
-@kernel
-def match(
-    state: State, places: IntArray, scores: FloatArray, n_donors: int, pool: int
-) -> tuple[IntArray, FloatArray, int]:
-    """For each recipient, the rank of one of its `pool` nearest donors.
+@subkernel
+def _separate(whole: IntArray, scores: FloatArray, n_recipients: int) -> int:
+    """Part the sorted places. Returns the size of the donors' largest tie.
 
-    Also the donors' sorted scores, and the size of their largest tie. The first `n_donors` of
-    `places` become the donors' positions in the shuffle, by rank.
+    The donors' stay, and their scores are ranked between two sentinels. Each recipient waits with
+    the first rank above it.
     """
-    n_recipients = places.size - n_donors
-    steps = indices(state, pool, n_recipients)
-    ranked = np.empty(n_donors + 2)  # with a sentinel at each end
-    waiting, first_above = (
-        np.empty(n_recipients + 1, np.int64),
-        np.empty(n_recipients + 1, np.int64),
-    )
-    rank = seen = 0
+    places, listed, ranked = whole[_KEYS], scores[_LISTED], scores[_RANKED]
+    waiting, above, rank, seen = whole[_WAITING], whole[_ABOVE], 0, 0
     for i in range(places.size):  # writing both ways saves an unpredictable branch
+        prefetch(listed, places[i + AHEAD] if i + AHEAD < places.size else 0)
         place = places[i]
-        ranked[rank + 1], places[rank] = scores[place], place - n_recipients
-        waiting[seen], first_above[seen] = place, rank + 1
+        ranked[np.uint64(rank + 1)], places[np.uint64(rank)] = listed[np.uint64(place)], place
+        waiting[np.uint64(seen)], above[np.uint64(seen)] = place, rank + 1
         rank += place >= n_recipients
         seen += place < n_recipients
-    ranked[0], ranked[n_donors + 1] = -np.inf, np.inf
-    chosen = np.empty(n_recipients, np.int64)
-    for i in range(n_recipients):
-        score, right = scores[waiting[i]], first_above[i]
-        left = last = right - 1
-        for _ in range(steps[waiting[i]] + 1):
-            goes_left = score - ranked[left] < ranked[right] - score or right > n_donors
+    ranked[0], ranked[rank + 1] = -np.inf, np.inf
+    tie = largest_tie = 1
+    for i in range(1, rank):
+        tie = tie + 1 if ranked[np.uint64(i + 1)] == ranked[np.uint64(i)] else 1
+        largest_tie = tie if tie > largest_tie else largest_tie
+    return largest_tie
+
+
+@kernel
+def _walk_outwards(whole: IntArray, scores: FloatArray, finished: bool, ranks: IntArray) -> int:
+    """Fill `ranks`. Returns the largest tie, or 0 if the sort cannot be `finished` quickly."""
+    if not (finished or _finish_sort(whole[_KEYS], scores[_LISTED])):
+        return 0
+    largest_tie, n_donors = _separate(whole, scores, ranks.size), whole.shape[1] - ranks.size
+    listed, ranked, steps, waiting = (
+        scores[_LISTED],
+        scores[_RANKED],
+        whole[_DRAWS],
+        whole[_WAITING],
+    )
+    for i in range(ranks.size):
+        soon = waiting[i + AHEAD] if i + AHEAD < ranks.size else 0
+        prefetch(listed, soon)
+        prefetch(steps, soon)
+        place, right = np.uint64(waiting[i]), whole[_ABOVE, i]
+        score, left, last = listed[place], right - 1, 0
+        for _ in range(steps[place] + 1):
+            nearer = score - ranked[np.uint64(left)] < ranked[np.uint64(right)] - score
+            goes_left = (nearer & (left > 0)) | (right > n_donors)
             last = left if goes_left else right
             left, right = left - goes_left, right + 1 - goes_left
-        chosen[waiting[i]] = last - 1
-    tie = largest_tie = 1
-    for i in range(2, n_donors + 1):
-        tie = tie + 1 if ranked[i] == ranked[i - 1] else 1
-        largest_tie = tie if tie > largest_tie else largest_tie
-    return chosen, ranked[1:-1], largest_tie
+        ranks[place] = last - 1
+    return largest_tie
+
+
+@kernel
+def _look_up(
+    ranks: IntArray, whole: IntArray, rows: IntArray, column: FloatArray, values: FloatArray
+) -> None:
+    for i in range(ranks.size):
+        donor = whole[_DRAWS, np.uint64(whole[_KEYS, np.uint64(ranks[i])])]
+        values[i] = column[np.uint64(rows[np.uint64(donor)])]
 
 
 @kernel

@@ -10,10 +10,12 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.jit import kernel, subkernel
-from mimext.kernels.lanes import shifted_dot
+from mimext.kernels.lanes import TILE, add_gram, shifted_dot
+from mimext.kernels.vectors import LINE, prefetch, slack
 
 UNWEIGHTED = np.empty(0)
 _BLOCK = 256  # rows at a time, so that a block of all members stays in cache
+_STRETCH = 1024  # rows of the design that are fetched together
 _TOLERATED_CANCELLATION = 1e-3
 ROUNDING_NOISE = 1e-14
 
@@ -28,22 +30,28 @@ def _add_products(
     block: FloatArray,
     products: FloatArray,
 ) -> None:
-    """Add to the lower triangle of `products` (k + 1, k + 1), whose last row holds the sums."""
-    k = members.size
-    for start in range(0, rows.size, _BLOCK):
-        some = rows[start : start + _BLOCK]
-        roots = block[k]
+    """Add to the lower triangle of `products`, whose row k holds the sums. See `_room`."""
+    k, skipped = members.size, slack(block)
+    for batch in range((rows.size + _BLOCK - 1) // _BLOCK):
+        some, roots = rows[batch * _BLOCK :][:_BLOCK], block[k][skipped:]
         for i in range(some.size):
-            roots[i] = math.sqrt(weights[start + i]) if weights.size else 1.0
+            roots[i] = math.sqrt(weights[batch * _BLOCK + i]) if weights.size else 1.0
         for j in range(k):
-            source, gathered, centre = design[members[j]], block[j], shift[j]
+            source, gathered, centre = design[members[j]], block[j][skipped:], shift[j]
             for i in range(some.size):
+                prefetch(source, some[i] + _STRETCH)
                 gathered[i] = (source[np.uint64(some[i])] - centre) * roots[i]
-        for a in range(k + 1):
-            for b in range(a + 1):
-                products[a, b] += shifted_dot(
-                    block[a][: some.size], 0.0, block[b][: some.size], 0.0
-                )
+        for i in range(-some.size % LINE):
+            for j in range(k + 1):
+                block[j, skipped + some.size + i] = 0.0
+        add_gram(block, skipped, skipped + some.size, products)
+
+
+@subkernel
+def _room(k: int) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The shapes of the `block` and the `products` for k members. Both start as zeros."""
+    height = (k + TILE) // TILE * TILE
+    return (height, _BLOCK + LINE), (height, height)
 
 
 @subkernel
@@ -67,14 +75,14 @@ def moments_of(
     """
     k = members.size
     means, cross = np.empty(k), np.empty((k, k))
-    products = np.zeros((k + 1, k + 1))
+    block, products = np.zeros(_room(k)[0]), np.zeros(_room(k)[1])
     head = rows[:_BLOCK]
     for j in range(k):
         first, offset = design[members[j], head[0]], 0.0
         for i in range(head.size):
             offset += design[members[j], head[i]] - first
         means[j] = first + offset / head.size
-    _add_products(design, members, means, rows, weights, np.empty((k + 1, _BLOCK)), products)
+    _add_products(design, members, means, rows, weights, block, products)
     _centre(products, means, cross)
     for a in range(k):
         if math.sqrt(abs(cross[a, a]) / products[k, k]) <= ROUNDING_NOISE * abs(means[a]):
@@ -84,24 +92,27 @@ def moments_of(
 
 
 @subkernel
-def _refresh_totals(
-    design: FloatArray, shift: FloatArray, totals: FloatArray, columns: IntArray, pairs: IntArray
-) -> None:
+def _stale_pairs(totals: FloatArray, columns: IntArray, pairs: IntArray) -> int:
+    """List the totals that are out of date, and reset them. Returns their number."""
     count = 0
     for a in range(columns.size):
         for b in range(a + 1):
             if math.isnan(totals[columns[a], columns[b]]):
                 totals[columns[a], columns[b]] = 0.0
-                pairs[2 * count], pairs[2 * count + 1] = columns[a], columns[b]
+                pairs[count, 0], pairs[count, 1] = columns[a], columns[b]
                 count += 1
-    for start in range(0, design.shape[1], 8 * _BLOCK):
-        stop = start + 8 * _BLOCK
-        for pair in range(count):
-            a, b = pairs[2 * pair], pairs[2 * pair + 1]
-            totals[a, b] += shifted_dot(
-                design[a][start:stop], shift[a], design[b][start:stop], shift[b]
-            )
-            totals[b, a] = totals[a, b]
+    return count
+
+
+@subkernel
+def _add_stretch(
+    design: FloatArray, shift: FloatArray, totals: FloatArray, pairs: IntArray, start: int
+) -> None:
+    for pair in range(len(pairs)):
+        a, b = pairs[pair, 0], pairs[pair, 1]
+        left, right = design[a][start:][:_STRETCH], design[b][start:]
+        totals[a, b] += shifted_dot(left, shift[a], right, shift[b])
+        totals[b, a] = totals[a, b]
 
 
 def moments_without(
@@ -138,10 +149,18 @@ def _by_subtraction(
     columns[k] = 0
     for j in range(k):
         columns[j], means[j] = members[j], shift[members[j]]
-    _refresh_totals(design, shift, totals, columns, np.empty((k + 1) * (k + 2), np.int64))
-    products = np.zeros((k + 1, k + 1))
-    block = np.empty((k + 1, _BLOCK))
-    _add_products(design, members, means, other_rows, np.empty(0), block, products)
+    pairs = np.empty(((k + 1) * (k + 2) // 2, 2), np.int64)
+    pairs = pairs[: _stale_pairs(totals, columns, pairs)]
+    block, products = np.zeros(_room(k)[0]), np.zeros(_room(k)[1])
+    unweighted, done, reached = np.empty(0), 0, 0
+    # Rows are gathered just after the totals have brought them into the cache.
+    for start in range(0, design.shape[1], _STRETCH):
+        _add_stretch(design, shift, totals, pairs, start)
+        while reached < other_rows.size and other_rows[reached] < start + _STRETCH:
+            reached += 1
+        stop = reached if reached == other_rows.size else reached - (reached - done) % LINE
+        _add_products(design, members, means, other_rows[done:stop], unweighted, block, products)
+        done = stop
     for a in range(k + 1):
         for b in range(a + 1):
             products[a, b] = totals[columns[a], columns[b]] - products[a, b]

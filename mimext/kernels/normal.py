@@ -6,7 +6,10 @@ import numpy as np
 
 from mimext.arrays import FloatArray
 from mimext.kernels.jit import kernel, subkernel
-from mimext.kernels.stream import State, uniform
+from mimext.kernels.stream import State, as_uniform, fill_words, uniform
+
+_CENTRAL = 0.425
+_BATCH = 256
 
 # Numerator and denominator of each rational approximation, highest power first.
 _CENTRE = np.array([
@@ -43,19 +46,49 @@ def _rational(coefficients: FloatArray, x: float, factor: float) -> float:
 
 
 @subkernel
-def normal(state: State) -> float:
-    p = (int(2.0**27 * uniform(state)) + uniform(state)) / 2.0**27
-    q = p - 0.5
-    if abs(q) <= 0.425:
-        return _rational(_CENTRE, 0.180625 - q * q, q)
-    r = math.sqrt(-math.log(p if q < 0 else 1 - p))
-    sign = -1.0 if q < 0 else 1.0
+def _chance(first: float, second: float) -> float:
+    """R makes one fine uniform of two."""
+    return (np.floor(2.0**27 * first) + second) / 2.0**27
+
+
+@subkernel
+def _central_quantile(p: float) -> float:
+    return _rational(_CENTRE, 0.180625 - (p - 0.5) * (p - 0.5), p - 0.5)
+
+
+@subkernel
+def _tail_quantile(p: float) -> float:
+    r = math.sqrt(-math.log(p if p < 0.5 else 1 - p))
+    sign = -1.0 if p < 0.5 else 1.0
     return _rational(_TAIL, r - 1.6, sign) if r <= 5 else _rational(_FAR_TAIL, r - 5, sign)
 
 
+@subkernel
+def normal(state: State) -> float:
+    p = _chance(uniform(state), uniform(state))
+    return _central_quantile(p) if abs(p - 0.5) <= _CENTRAL else _tail_quantile(p)
+
+
 @kernel
-def normals(state: State, size: int) -> FloatArray:
-    values = np.empty(size)
-    for i in range(size):
-        values[i] = normal(state)
-    return values
+def add_noise(state: State, heights: FloatArray, mean: float, sigma: float) -> FloatArray:
+    """Turn heights into normal draws about `mean` plus each, in place.
+
+    A batch is first taken to be central, which vectorises, and its tails are then put right.
+    """
+    words, tails = np.empty(2 * _BATCH, np.uint32), np.empty(_BATCH, np.uint32)
+    chances, draws = np.empty(_BATCH), np.empty(_BATCH)
+    for start in range(0, heights.size, _BATCH):
+        some = heights[start : start + _BATCH]
+        fill_words(state, words[: 2 * some.size])
+        for i in range(some.size):
+            chances[i] = _chance(as_uniform(words[2 * i]), as_uniform(words[2 * i + 1]))
+            draws[i] = _central_quantile(chances[i])
+        found = 0
+        for i in range(some.size):
+            tails[np.uint64(found)] = i
+            found += abs(chances[i] - 0.5) > _CENTRAL
+        for i in range(found):
+            draws[tails[i]] = _tail_quantile(chances[tails[i]])
+        for i in range(some.size):
+            some[i] = mean + (some[i] + sigma * draws[i])
+    return heights

@@ -12,6 +12,7 @@ from mimext.errors import InputError
 from mimext.kernels import gamma, normal, stream
 
 _DEFAULT_GENERATORS = 10403  # Mersenne-Twister, Inversion, Rejection
+_LARGEST_POOL = 10_000_000
 _LARGEST_SEED = 2**31 - 1
 
 # R seeds by iterating s <- 69069 s + 1 (mod 2^32), so that step k is a[k] * seed + c[k].
@@ -61,7 +62,7 @@ class RStream:
 
     def normal(self, size: int) -> FloatArray:
         """R's `rnorm(size)`."""
-        return normal.normals(self.state, size)
+        return normal.add_noise(self.state, np.zeros(size), 0.0, 1.0)
 
     def chi_square(self, df: float) -> float:
         """R's `rchisq(1, df)`."""
@@ -74,7 +75,16 @@ class RStream:
         size = n if size is None else size
         if size < 0 or (size and n < (1 if replace else size)):
             raise InputError(f"Cannot draw {size} values from {n}.")
-        return (stream.indices if replace else stream.distinct_indices)(self.state, n, size)
+        if not replace and n > _LARGEST_POOL and size <= n / 2:  # R then draws past any repeats
+            distinct: dict[int, None] = {}
+            while len(distinct) < size:
+                distinct |= dict.fromkeys(self.sample(n, size - len(distinct), True).tolist())
+            return np.array(list(distinct), np.int64)
+        values = np.empty(size, np.int64)
+        stream.fill_indices(self.state, n, 0 if replace else 1, values)
+        if not replace:
+            stream.take_without_replacement(values, n)
+        return values
 
 
 def fresh_seed() -> int:

@@ -13,6 +13,7 @@ from mimext.kernels.elementary import multiply_add
 from mimext.kernels.jit import kernel, subkernel
 from mimext.kernels.lanes import shifted_dot
 from mimext.kernels.moments import ROUNDING_NOISE
+from mimext.kernels.vectors import LINE, slack
 
 _BLOCK = 256
 _ALIASED = 1e-11  # of a column's length, as in R's `glm.fit`
@@ -21,15 +22,19 @@ _ALIASED = 1e-11  # of a column's length, as in R's `glm.fit`
 @subkernel
 def _absorb(triangle: FloatArray, block: FloatArray, first: int, size: int) -> None:
     """Take in `size` rows, which are zero in the columns before `first`. Uses up `block`."""
+    skipped = slack(block)
     for j in range(first, len(triangle)):
-        mirror, row = block[j][:size], triangle[j]
+        mirror, row = block[j][skipped:][:size], triangle[j]
         before, added = row[j], shifted_dot(mirror, 0.0, mirror, 0.0)
         if added:
             after = row[j] = math.sqrt(before * before + added)
+            inverse, scale = 1 / after, -1 / (before + after)
+            for later in range(j + 1, row.size):  # apart from the updates, so that none waits
+                entry, product = row[later], shifted_dot(mirror, 0.0, block[later][skipped:], 0.0)
+                row[later] = (before * entry + product) * inverse
+                block[later, -1] = (entry + row[later]) * scale
             for later in range(j + 1, row.size):
-                column, entry = block[later], row[later]
-                row[later] = (before * entry + shifted_dot(mirror, 0.0, column, 0.0)) / after
-                share = -(entry + row[later]) / (before + after)
+                column, share = block[later][skipped:], block[later, -1]
                 for i in range(mirror.size):
                     column[i] = multiply_add(share, mirror[i], column[i])
 
@@ -47,7 +52,7 @@ def _drop_aliased(triangle: FloatArray, origin: FloatArray, block: FloatArray) -
             rank += 1
             continue
         for later in range(j, triangle.shape[1]):
-            block[later, 0], triangle[j, later] = triangle[j, later], 0.0
+            block[later, slack(block)], triangle[j, later] = triangle[j, later], 0.0
         _absorb(triangle, block, j + 1, 1)
     return rank
 
@@ -77,7 +82,8 @@ def weighted_fit(
     slopes and the height at the origin. Returns the rank of the slopes.
     """
     k, n = x.shape
-    block = np.empty((k + 2, _BLOCK))
+    block = np.empty((k + 2, _BLOCK + LINE))
+    skipped = slack(block)
     for j in range(k):
         origin[j] = _nearest_to_zero(x[j][:32]) * intercept
     for a in range(k + 1):
@@ -86,10 +92,10 @@ def weighted_fit(
     for start in range(0, n, _BLOCK):
         some = roots[start : start + _BLOCK]
         for i in range(some.size):
-            block[0, i] = some[i] * intercept
+            block[0, np.uint64(skipped + i)] = some[i] * intercept
         for j in range(k + 1):
             source = x[k - 1 - j][start:] if j < k else target[start:]
-            column, centre = block[j + 1], origin[k - 1 - j] if j < k else 0.0
+            column, centre = block[j + 1][skipped:], origin[k - 1 - j] if j < k else 0.0
             for i in range(some.size):
                 column[i] = (source[i] - centre) * some[i]
         _absorb(triangle, block, 0, some.size)

@@ -11,7 +11,7 @@ import numpy as np
 
 from mimext.arrays import FloatArray
 from mimext.columns import Column, Kind
-from mimext.kernels.least_squares import predict
+from mimext.kernels.prediction import predict
 from mimext.kernels.rstream import RStream
 from mimext.methods.augmentation import augmented_sample
 from mimext.methods.category_models import best_model
@@ -86,7 +86,7 @@ def _linear(method: Method, task: Task, stream: RStream) -> Frozen:
 
 
 def _matching(method: Pmm, task: Task, stream: RStream) -> Frozen:
-    task, scored, scores, line, pool, _ = method.scoring(task, stream)
+    task, scored, scores, _, line, pool, _ = method.scoring(task, stream)
     order = scores.argsort(kind="stable")
     scores, values = scores[order], task.y_observed[order]
     # The `pool` donors from place i on are the nearest for a score up to `turning[i]`.

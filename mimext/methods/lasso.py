@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
-from mimext.kernels.least_squares import add_noise, predict
+from mimext.kernels.normal import add_noise
+from mimext.kernels.prediction import predict
 from mimext.kernels.rstream import RStream
 from mimext.methods.elastic_net import FEWEST_FOLDS, CvGlmnet, cv_design, draw_folds
 from mimext.methods.linear import Norm

@@ -7,7 +7,8 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels import links
-from mimext.kernels.least_squares import draw_line, predict, whiten
+from mimext.kernels.least_squares import draw_line, whiten
+from mimext.kernels.prediction import predict
 from mimext.kernels.reweighting import Likelihood, Reweighted, fit_reweighted
 from mimext.kernels.rstream import RStream
 from mimext.methods.augmentation import (

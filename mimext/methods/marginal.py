@@ -6,7 +6,6 @@ import numpy as np
 
 from mimext.arrays import FloatArray
 from mimext.kernels.rstream import RStream
-from mimext.kernels.stream import indices
 from mimext.methods.task import Method, Predictors, Targets, Task
 
 
@@ -33,4 +32,4 @@ class Sample(Method):
 
 def sample_values(values: FloatArray, size: int, stream: RStream) -> FloatArray:
     # mice draws from two copies of a lone value.
-    return values.take(indices(stream.state, max(values.size, 2), size), mode="clip")
+    return values.take(stream.sample(max(values.size, 2), size, replace=True), mode="clip")

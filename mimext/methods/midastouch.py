@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
-from mimext.kernels.least_squares import predict, solve
+from mimext.kernels.least_squares import solve
 from mimext.kernels.midas import CEILING, R_FLOOR, draw_donors
 from mimext.kernels.moments import moments_of
+from mimext.kernels.prediction import predict
 from mimext.kernels.ridge import ridge_fit, slopes_without_each
 from mimext.kernels.rstream import RStream
 from mimext.kernels.stream import bootstrap

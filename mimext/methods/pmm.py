@@ -9,12 +9,12 @@ import numpy as np
 from mimext.arrays import FloatArray, IntArray
 from mimext.errors import InputError
 from mimext.kernels import matching
+from mimext.kernels.prediction import fill_heights
 from mimext.kernels.rstream import RStream
 from mimext.methods.quantify import with_canonical_scores
 from mimext.methods.regression import (
     NEAR_DUPLICATE,
     draw_coefficients,
-    heights,
     least_squares,
     on_rows,
     with_target,
@@ -40,7 +40,8 @@ class Scoring(NamedTuple):
     task: Task  # with only the eligible donors as its observed rows
     scored: Task  # the same, with a factor's scores in place of its codes
     donor_scores: FloatArray
-    line: FloatArray  # that scores a recipient
+    scores: FloatArray  # of the recipients
+    line: FloatArray  # that gives those
     pool: int
     rss: float
 
@@ -73,19 +74,22 @@ class Pmm(Method):
         scored = with_canonical_scores(task) if self.quantify and task.column.is_factor else task
         fit = least_squares(scored)
         drawn, _ = draw_coefficients(scored, fit, stream)
-        donor_scores = heights(scored, drawn if self.matchtype == 2 else fit.line, task.observed)
-        line = drawn if self.matchtype else fit.line
+        for_donors, line = (
+            drawn if self.matchtype == 2 else fit.line,
+            drawn if self.matchtype else fit.line,
+        )
+        model = scored.design, scored.predictors, scored.means
+        donor_scores, scores = np.empty(task.observed.size), np.empty(task.wanted.size)
+        fill_heights(*model, for_donors, task.observed, donor_scores, line, task.wanted, scores)
         pool = min(int(self.donors), task.observed.size)
-        return Scoring(task, scored, donor_scores, line, pool, fit.rss)
+        return Scoring(task, scored, donor_scores, scores, line, pool, fit.rss)
 
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
-        task, scored, donor_scores, line, pool, rss = self.scoring(task, stream)
-        scores = heights(scored, line, task.wanted)
-        donors = _match(task, donor_scores, scores, pool, stream)
-        values = task.design[task.target][task.observed[donors]]
+        task, _, donor_scores, scores, _, pool, rss = self.scoring(task, stream)
+        values, matches = _match(task, donor_scores, scores, pool, stream)
         close = rss < (1 - NEAR_DUPLICATE**2) * task.cross[-1, -1]
         if close and task.column.is_numeric and self.exclude is None and not self.clustered:
-            return _across_gaps(task, values, scores - donor_scores[donors], rss)
+            return _across_gaps(task, values, scores - matches.ranked_scores[matches.ranks], rss)
         return values
 
     def _eligible_rows(self, task: Task) -> IntArray:
@@ -109,25 +113,19 @@ class Pmm(Method):
 
 def _match(
     task: Task, donor_scores: FloatArray, scores: FloatArray, pool: int, stream: RStream
-) -> IntArray:
-    """For each recipient, its donor's place among the observed rows."""
-    places, listed_scores, shuffled = matching.sort_keys(stream.state, donor_scores, scores)
-    places.sort()
-    if not matching.finish_sort(places, listed_scores):
-        places = np.argsort(listed_scores, kind="stable")
-    n_donors = donor_scores.size
-    chosen, ranked_scores, largest_tie = matching.match(
-        stream.state, places, listed_scores, n_donors, pool
-    )
-    if largest_tie > pool:
-        ranked_values = task.y_observed[shuffled[places[:n_donors]]]
+) -> tuple[FloatArray, matching.Matches]:
+    """For each recipient, its donor's value."""
+    matches = matching.Matches(stream.state, donor_scores, scores, pool)
+    ranks, ranked_scores, column = matches.ranks, matches.ranked_scores, task.design[task.target]
+    if matches.largest_tie > pool:
+        ranked_values = matches.values(np.arange(ranked_scores.size), column, task.observed)
         starts, sizes = matching.large_ties(ranked_scores, ranked_values, pool)
-        size = sizes[chosen].max()
+        size = sizes[ranks].max(initial=0)
         if size and task.corrects(TIED_SCORES, f"has {size} donors with one and the same score"):
-            matching.redraw_in_ties(stream.state, chosen, starts, sizes)
+            matching.redraw_in_ties(stream.state, ranks, starts, sizes)
     if task.policy.last_iteration and task.column.is_numeric and scores.size >= _FEWEST_STRANDED:
         _advise_if_stranded(task, scores, ranked_scores)
-    return shuffled[places[chosen]]
+    return matches.values(ranks, column, task.observed), matches
 
 
 def _across_gaps(task: Task, values: FloatArray, gaps: FloatArray, rss: float) -> FloatArray:

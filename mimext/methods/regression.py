@@ -7,6 +7,8 @@ import numpy as np
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels import least_squares as kernels
 from mimext.kernels.moments import UNWEIGHTED, moments_of
+from mimext.kernels.normal import add_noise
+from mimext.kernels.prediction import predict
 from mimext.kernels.rstream import RStream
 from mimext.methods.task import Task
 
@@ -42,11 +44,11 @@ def draw_coefficients(task: Task, fit: Fit, stream: RStream) -> tuple[FloatArray
 
 def heights(task: Task, line: FloatArray, rows: IntArray) -> FloatArray:
     """Predictions for ascending rows, less the target's mean."""
-    return kernels.predict(task.design, task.predictors, task.means, line, rows)
+    return predict(task.design, task.predictors, task.means, line, rows)
 
 
 def noisy_predictions(task: Task, line: FloatArray, sigma: float, stream: RStream) -> FloatArray:
-    return kernels.add_noise(stream.state, heights(task, line, task.wanted), task.means[-1], sigma)
+    return add_noise(stream.state, heights(task, line, task.wanted), task.means[-1], sigma)
 
 
 def on_rows(task: Task, rows: IntArray, weights: FloatArray = UNWEIGHTED) -> Task:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
-from mimext.kernels.least_squares import predict, solve, whiten
+from mimext.kernels.least_squares import solve, whiten
 from mimext.kernels.mm import QUICK, fit_mm
 from mimext.kernels.moments import UNWEIGHTED, moments_of
+from mimext.kernels.prediction import predict
 from mimext.methods.wild_cells import squared_limit
 
 _FIRST_LIMIT = 3.0

@@ -58,15 +58,11 @@ def test_the_draw_uses_the_cholesky_factor_of_the_uncentred_design(seed, k):
 def test_matching_equals_r_even_where_scores_differ_in_their_last_bits(seed, n, scale, pool):
     rng = np.random.default_rng(seed)
     donors, wanted = (1 + scale * rng.normal(size=size).round(1) for size in (n, 30))
-    stream = mx.RStream(seed)
-    places, scores, shuffled = matching.sort_keys(stream.state, donors, wanted)
-    places.sort()
-    if not matching.finish_sort(places, scores):
-        places = np.argsort(scores, kind="stable")
-    chosen, _, _ = matching.match(stream.state, places, scores, n, min(pool, n))
+    matches = matching.Matches(mx.RStream(seed).state, donors, wanted, min(pool, n))
     source = "function(d, t, k, s) { set.seed(s); mice::matchindex(d, t, k) }"
     np.testing.assert_array_equal(
-        shuffled[places[chosen]] + 1, rb.call(source, donors, wanted, pool, seed)
+        matches.values(matches.ranks, np.arange(1.0, n + 1), np.arange(n)),
+        rb.call(source, donors, wanted, pool, seed),
     )
 
 

@@ -27,6 +27,26 @@ def test_draws_and_state_equal_r(seed):
     np.testing.assert_array_equal(stream.random_seed, in_r["state"])
 
 
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.integers(0, 999), st.integers(0, 40), st.integers(-1, 1), st.integers(0, 900), st.booleans()
+)
+def test_samples_equal_r_where_the_number_of_bits_changes(seed, bits, beside, size, replace):
+    n = max(2**bits + beside, 1)
+    size = size if replace else min(size, n)
+    source = """function(seed, n, size, replace) {
+        set.seed(seed); list(values = sample.int(n, size, replace), next_one = runif(1))
+    }"""
+    in_r, stream = rb.call(source, seed, float(n), size, replace), mx.RStream(seed)
+    np.testing.assert_array_equal(stream.sample(n, size, replace) + 1, in_r["values"])
+    assert stream.uniform(1)[0] == in_r["next_one"]
+
+
+def test_a_small_share_of_very_many_skips_repeats_as_r_does():
+    in_r = rb.call("function() { set.seed(1); sample.int(1e7 + 1, 50000) }")
+    np.testing.assert_array_equal(mx.RStream(1).sample(10**7 + 1, 50_000) + 1, in_r)
+
+
 @pytest.mark.parametrize("df", [1, 2, 3, 7, 8, 26, 27, 500, 100_000])
 def test_chi_square_equals_r_in_every_branch(df):
     in_r = rb.call("function(df) { set.seed(3); rchisq(20000, df) }", df)
