@@ -60,8 +60,7 @@ def _emit_tile(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     word = start.type
 
     def row(array: Any, first: Any, place: int) -> Any:
-        width = builder.extract_value(array.shape, 1)
-        return builder.gep(array.data, [builder.mul(builder.add(first, word(place)), width)])
+        return vectors.row_of(builder, array, builder.add(first, word(place)))
 
     lefts = [row(block, first_a, a) for a in range(TILE // 2)]
     rights = [row(block, first_b, b) for b in range(TILE)]

@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
+from mimext.kernels.combinations import GROUP, combine
 from mimext.kernels.jit import kernel, subkernel
 from mimext.kernels.moments import moments_of
 from mimext.kernels.net_path import MOST_POINTS, Problem, fit_path, r_dot
-from mimext.kernels.short_vectors import WIDTH
+from mimext.kernels.vectors import aligned_zeros
 
+_ROOM_FOR_POINTS = MOST_POINTS + -MOST_POINTS % GROUP
 _DEGENERATE = 1e-10  # this near to a correlation of 1, or of 0, the last bit decides
 
 
@@ -54,9 +56,9 @@ def _pool(problem: Problem, moments: FloatArray, held_out: int) -> int:
                 centre = means[a] if n else 0.0
                 shifts[a] = moments[fold, k, a] - centre
                 means[a] = centre + share * shifts[a]
+                row, own, weight = cross[a], moments[fold, a], n * share * shifts[a]
                 for b in range(a + 1):
-                    between = cross[a, b] + n * share * shifts[a] * shifts[b] if n else 0.0
-                    cross[a, b] = between + moments[fold, a, b]
+                    row[b] = (row[b] + weight * shifts[b] if n else 0.0) + own[b]
             n += size
     return int(n)
 
@@ -67,11 +69,14 @@ def _standardise_pooled(problem: Problem, n: int) -> bool:
     cross, spreads = problem.correlations, problem.spreads
     k, largest = spreads.size, 0.0
     for a in range(k):
-        spreads[a], cross[a, a], largest = math.sqrt(cross[a, a] / n), 1.0, 0.0
+        row = cross[a]
+        spreads[a], row[a], largest = math.sqrt(row[a] / n), 1.0, 0.0
         for b in range(a):
             scale = n * spreads[a] * spreads[b]
-            cross[a, b] = cross[b, a] = cross[a, b] / scale if scale else 0.0
-            largest = max(largest, abs(cross[a, b]))
+            row[b] = row[b] / scale if scale else 0.0
+        for b in range(a):
+            cross[b, a] = row[b]
+            largest = abs(row[b]) if abs(row[b]) > largest else largest
         if largest > 1 - _DEGENERATE:
             return False
     return largest > _DEGENERATE
@@ -127,17 +132,6 @@ def _interpolate(
 
 
 @subkernel
-def _residuals(lines: FloatArray, values: FloatArray, residuals: FloatArray) -> None:
-    """For each line, the last of `values` less the line's product with the others."""
-    for point in range(residuals.size):
-        residuals[point] = values[-1]
-    for j in range(values.size - 1):
-        line, value = lines[j], values[j]
-        for point in range(residuals.size):
-            residuals[point] -= line[point] * value
-
-
-@subkernel
 def _errors_from_moments(
     lines: FloatArray,
     moments: FloatArray,
@@ -146,17 +140,21 @@ def _errors_from_moments(
     residuals: FloatArray,
     errors: FloatArray,
 ) -> None:
-    """A fold's summed squared errors: those of its mean, and those about its mean."""
+    """A fold's summed squared errors: those of its mean, and those about its mean.
+
+    `lines` has -1 for the target, so that its product with a row is minus a residual.
+    """
     k = means.size
     for j in range(k):
         values[j] = moments[k, j] - means[j]
-    _residuals(lines, values, residuals)
-    for point in range(residuals.size):
+    combine(lines, values, 0, errors.size, residuals)
+    for point in range(errors.size):
         errors[point] = moments[k + 1, 0] * residuals[point] ** 2
     for j in range(k):
-        _residuals(lines, moments[j], residuals)
-        for point in range(residuals.size):
-            errors[point] += residuals[point] * (-lines[j, point] if j < k - 1 else 1.0)
+        combine(lines, moments[j][:j], 0, errors.size, residuals)
+        line, square = lines[j], moments[j, j]
+        for point in range(errors.size):
+            errors[point] += (2 * residuals[point] + square * line[point]) * line[point]
 
 
 @kernel
@@ -183,14 +181,14 @@ def fit_folds(
     Returns the points on the path, and how many of these fits had nothing that varies.
     """
     k, p = members.size, members.size - 1
-    padded = (k + WIDTH - 1) // WIDTH * WIDTH
-    vectors, lists = np.zeros((7, padded)), np.empty((2, p), np.int64)
-    units = np.empty((k + 1, rows.size + 1))
+    room, lists = aligned_zeros(k + p + 7, k + -k % GROUP), np.empty((2, p), np.int64)
+    vectors, units = room[k + p :], np.empty((k + 1, rows.size + 1))
     problem = Problem(
         vectors[0][:k],
         vectors[1][:k],
-        np.zeros((k, padded)),
+        room[:k],
         units,
+        room[k : k + p],
         vectors[2],
         vectors[3],
         vectors[4][:p],
@@ -198,8 +196,10 @@ def fit_folds(
         lists[0],
         lists[1],
     )
-    own_path, lines = np.empty((MOST_POINTS, p)), np.empty((k + 1, MOST_POINTS))
-    values, constant = vectors[6][:k], 0
+    own_path, lines = np.empty((MOST_POINTS, p)), aligned_zeros(k + 2, _ROOM_FOR_POINTS)
+    for point in range(MOST_POINTS):
+        lines[p, point] = -1.0
+    values, residuals, constant = vectors[6][:k], lines[k + 1], 0
     for fold in range(first, stop):
         n = _pool(problem, moments, fold) if moments.size else 0
         if not (n and _standardise_pooled(problem, n)):
@@ -213,17 +213,21 @@ def fit_folds(
                 means[j] = problem.means[j]
             continue
         _interpolate(lambdas[:length], own_path, curve[0][:points], lines)
-        residuals = lines[p][:points]
         if moments.size:
             _errors_from_moments(
-                lines, moments[fold - 1], problem.means, values, residuals, errors[fold - 1]
+                lines,
+                moments[fold - 1],
+                problem.means,
+                values,
+                residuals,
+                errors[fold - 1][:points],
             )
             continue
         for i in range(rows.size):
             if folds[i] == fold:
                 for j in range(k):
                     values[j] = design[members[j], rows[i]] - problem.means[j]
-                _residuals(lines, values, residuals)
+                combine(lines, values, 0, points, residuals)
                 totals = errors[i if errors.shape[0] == rows.size else fold - 1]
                 for point in range(points):
                     totals[point] += residuals[point] ** 2

@@ -6,9 +6,11 @@ glmnet stops well short of the optimum, so equal numbers need its very sweeps, i
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from mimext.arrays import FloatArray, IntArray
+from mimext.kernels.combinations import GROUP, combine, subtract_multiple
 from mimext.kernels.jit import subkernel
-from mimext.kernels.short_vectors import WIDTH, subtract_multiple
 
 MOST_POINTS = 100
 _FEWEST_POINTS = 5
@@ -21,19 +23,22 @@ _LEAST_GAIN = 1e-5
 class Problem(NamedTuple):
     """Room for one fit of p predictors. The target is the last of p + 1 members.
 
-    Some vectors are padded to whole multiples of `WIDTH`.
+    The sweeps hold the predictors in their own order: first the active list, which has those that
+    ever changed in the order in which they did, and then the rest. Vectors are padded to a whole
+    `GROUP`.
     """
 
     means: FloatArray  # (p + 1,)
     spreads: FloatArray  # (p + 1,) with divisor n; 0 for a constant
     correlations: FloatArray  # (p + 1, padded); a row that starts with NaN is yet to be found
     units: FloatArray  # (p + 1, rows) the centred members at length 1, to find such rows from
-    gradient: FloatArray  # (padded,)
+    listed: FloatArray  # (p, padded) the active predictors' correlations, in the sweeps' order
+    gradient: FloatArray  # (padded,) in that order, as are the next three
     totals: FloatArray  # (padded,)
     slopes: FloatArray  # (p,)
     before: FloatArray  # (p,) at the start of an active phase: slopes if listed, else gradients
-    active: IntArray  # (p,) predictors in the order in which they first changed
-    listed: IntArray  # (p,) 1 for each of those
+    order: IntArray  # (p,) the predictor at each place of that order
+    places: IntArray  # (p,) and the place of each predictor
 
 
 @subkernel
@@ -66,10 +71,24 @@ def _find_correlations(problem: Problem, k: int, n: int) -> None:
 
 @subkernel
 def _shrunk(value: float, threshold: float, divisor: float) -> float:
-    excess = abs(value) - threshold
-    if divisor > 1:  # the lasso is spared the wait for a division
-        excess /= divisor
-    return math.copysign(excess, value) if excess > 0 else 0.0
+    held = value if value < threshold else threshold
+    excess = value - (held if held > -threshold else -threshold)
+    return excess / divisor if divisor > 1 else excess  # the lasso is spared the wait
+
+
+@subkernel
+def _enlist(problem: Problem, n: int, k: int, size: int) -> None:
+    """Move predictor k to the end of an active list of this size. Its slope is still zero."""
+    order, listed, gradient = problem.order, problem.listed, problem.gradient
+    place, displaced = problem.places[k], order[size]
+    order[size], order[place] = k, displaced
+    problem.places[displaced], problem.places[k] = place, size
+    gradient[size], gradient[place] = gradient[place], gradient[size]
+    for a in range(size):
+        listed[a, size], listed[a, place] = listed[a, place], listed[a, size]
+    _find_correlations(problem, k, n)
+    for j in range(order.size):
+        listed[size, j] = problem.correlations[k, np.uint64(order[j])]
 
 
 @subkernel
@@ -77,38 +96,36 @@ def _full_sweep(
     problem: Problem, n: int, size: int, threshold: float, divisor: float, explained: float
 ) -> tuple[bool, int, float]:
     """Returns whether it was quiet, the size of the active list and the share explained."""
-    gradient, slopes = problem.gradient, problem.slopes
-    quiet = True
+    gradient, slopes, places = problem.gradient, problem.slopes, problem.places
+    quiet, pull = True, gradient[places[0] if places.size else 0]
     for k in range(slopes.size):
-        slope = _shrunk(gradient[k] + slopes[k], threshold, divisor)
-        change = slope - slopes[k]
-        if change:
-            if not problem.listed[k]:
-                problem.listed[k], problem.active[size] = 1, k
-                size += 1
-                _find_correlations(problem, k, n)
-            slopes[k] = slope
-            explained += change * (2 * gradient[k] - change)
-            quiet &= change * change < _QUIET
-            if slopes.size >= WIDTH:
-                subtract_multiple(gradient, problem.correlations[k], change)
+        place, next_k = np.uint64(places[k]), np.uint64(k + 1 if k + 1 < slopes.size else 0)
+        slope = _shrunk(pull + slopes[place], threshold, divisor)
+        change = slope - slopes[place]
+        if places[k] >= size:
+            if not change:
+                pull = gradient[np.uint64(places[next_k])]
                 continue
-            for j in range(slopes.size):
-                gradient[j] -= problem.correlations[k, j] * change
+            _enlist(problem, n, k, size)
+            place, size = np.uint64(size), size + 1
+        slopes[place] = slope
+        explained += change * (2 * pull - change)
+        quiet &= change * change < _QUIET
+        following = np.uint64(places[next_k])
+        pull = gradient[following] - problem.listed[place, following] * change
+        subtract_multiple(gradient, problem.listed, int(place), change, slopes.size)
     return quiet, size, explained
 
 
 @subkernel
-def _update_unlisted(problem: Problem, active: IntArray) -> None:
+def _update_unlisted(problem: Problem, size: int) -> None:
     """glmnet moves the other gradients once, at the end of a phase, and rounds accordingly."""
-    totals = problem.totals
-    for j in range(totals.size):
-        totals[j] = 0.0
-    for k in active:
-        subtract_multiple(totals, problem.correlations[k], problem.slopes[k] - problem.before[k])
-    for j in range(problem.slopes.size):
-        if not problem.listed[j]:
-            problem.gradient[j] = problem.before[j] + totals[j]
+    totals, before, p = problem.totals, problem.before, problem.slopes.size
+    for a in range(size):
+        before[a] -= problem.slopes[a]
+    combine(problem.listed, before[:size], size - size % GROUP, p, totals)
+    for j in range(size, p):
+        problem.gradient[np.uint64(j)] = before[np.uint64(j)] + totals[np.uint64(j)]
 
 
 @subkernel
@@ -116,27 +133,23 @@ def _active_phase(
     problem: Problem, size: int, threshold: float, divisor: float, explained: float, sweeps: int
 ) -> tuple[float, int]:
     """Sweep the active list until it is quiet. Returns the share explained and all sweeps."""
-    gradient, slopes, active = problem.gradient, problem.slopes, problem.active[:size]
+    gradient, slopes, listed = problem.gradient, problem.slopes, problem.listed
     for j in range(slopes.size):
-        problem.before[j] = slopes[j] if problem.listed[j] else gradient[j]
-    sparse = WIDTH * size < slopes.size + 2 * WIDTH  # otherwise whole vectors are quicker
-    quiet = False
+        problem.before[j] = slopes[j] if j < size else gradient[j]
+    quiet, pull = False, gradient[0]
     while not quiet and sweeps <= _MOST_SWEEPS:
         quiet, sweeps = True, sweeps + 1
-        for k in active:
-            slope = _shrunk(gradient[k] + slopes[k], threshold, divisor)
-            change = slope - slopes[k]
-            if change:
-                slopes[k] = slope
-                explained += change * (2 * gradient[k] - change)
-                quiet &= change * change < _QUIET
-                if not sparse:
-                    subtract_multiple(gradient, problem.correlations[k], change)
-                    continue
-                for j in active:
-                    gradient[j] -= problem.correlations[k, j] * change
+        for a in range(size):
+            slope = _shrunk(pull + slopes[a], threshold, divisor)
+            change, slopes[a] = slope - slopes[a], slope
+            explained += change * (2 * pull - change)
+            quiet &= change * change < _QUIET
+            # The next gradient is found apart as well, so that it need not wait for the vector.
+            following = np.uint64(a + 1 if a + 1 < size else 0)
+            pull = gradient[following] - listed[a, following] * change
+            subtract_multiple(gradient, listed, a, change, size)
     if size < slopes.size:
-        _update_unlisted(problem, active)
+        _update_unlisted(problem, size)
     return explained, sweeps
 
 
@@ -147,8 +160,8 @@ def _start(problem: Problem, n: int, line: FloatArray) -> float:
     with_target = problem.correlations[-1]
     largest = 0.0
     for j in range(problem.slopes.size):
-        problem.gradient[j], problem.slopes[j], problem.listed[j] = with_target[j], 0.0, 0
-        line[j] = 0.0
+        problem.gradient[j], problem.slopes[j], line[j] = with_target[j], 0.0, 0.0
+        problem.order[j] = problem.places[j] = j
         largest = max(largest, abs(with_target[j]))
     return largest
 
@@ -184,7 +197,7 @@ def fit_path(
             phased |= not quiet
         lambdas[point] = penalty * spreads[-1]
         for j in range(problem.slopes.size):
-            slope = problem.slopes[j]
+            slope = problem.slopes[np.uint64(problem.places[j])]
             path[point, j] = slope * (spreads[-1] / spreads[j]) if slope else 0.0
         stalled = (explained - earlier) / explained < _LEAST_GAIN
         if point + 1 >= _FEWEST_POINTS and (explained > _ENOUGH_EXPLAINED or stalled):

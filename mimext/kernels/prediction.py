@@ -12,11 +12,11 @@ from numba.extending import intrinsic
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels import vectors
+from mimext.kernels.combinations import GROUP
 from mimext.kernels.jit import kernel, subkernel
 from mimext.kernels.vectors import LINE
 
-_GROUP = 4 * LINE  # rows whose sums stay in registers
-_BLOCK = 8 * _GROUP
+_BLOCK = 8 * GROUP
 _NO_ROWS = np.empty(0, np.int64)
 
 
@@ -28,7 +28,7 @@ def _emit_group(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     word, n, k = row.type, builder.extract_value(design.shape, 1), predictors.nitems
 
     def entry(array: Any, j: Any) -> Any:
-        return vectors.repeated(builder, builder.load(builder.gep(array.data, [j])), _GROUP)
+        return vectors.repeated(builder, builder.load(builder.gep(array.data, [j])), GROUP)
 
     sums = [cgutils.alloca_once_value(builder, entry(line, k)) for line in lines]
 
@@ -36,22 +36,21 @@ def _emit_group(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with cgutils.for_range(builder, k) as loop:
             column = builder.load(builder.gep(predictors.data, [loop.index]))
             offset = builder.add(builder.mul(column, n), row)
-            for ahead in range(_BLOCK, _BLOCK + _GROUP, LINE):
+            for ahead in range(_BLOCK, _BLOCK + GROUP, LINE):
                 vectors.emit_prefetch(builder, design.data, builder.add(offset, word(ahead)))
-            values = vectors.load(builder, design.data, offset, _GROUP, available)
+            values = vectors.load(builder, design.data, offset, GROUP, available)
             values = builder.fsub(values, entry(means, loop.index))
             for line, total in zip(lines, sums, strict=True):
                 slope = entry(line, loop.index)
                 builder.store(vectors.fused(builder, values, slope, builder.load(total)), total)
 
     left = builder.sub(n, row)
-    with builder.if_else(builder.icmp_signed(">=", left, word(_GROUP))) as branches:
+    with builder.if_else(builder.icmp_signed(">=", left, word(GROUP))) as branches:
         for branch, available in zip(branches, (None, left), strict=True):
             with branch:
                 add_columns(available)
     for start, total in zip((0, _BLOCK), sums, strict=True):
-        target = vectors.pointer_to(builder, block.data, builder.add(place, word(start)), _GROUP)
-        builder.store(builder.load(total), target, align=8)
+        vectors.store(builder, builder.load(total), block.data, builder.add(place, word(start)))
     return context.get_dummy_value()
 
 
@@ -102,7 +101,7 @@ def fill_heights(
         place = 0  # whole stretches vectorise, which beats picking out the rows first
         while place < _BLOCK and start + place < design.shape[1]:
             _fill_group(design, predictors, means, line, other_line, block, start + place, place)
-            place += _GROUP
+            place += GROUP
         done = _pick(block[0], start, rows, done, heights)
         other_done = _pick(block[1], start, other_rows, other_done, other_heights)
         start += _BLOCK

@@ -6,12 +6,14 @@ A vector has the same lanes on every processor, so that sums are added in one or
 from collections.abc import Callable, Iterable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from mimext.arrays import FloatArray
+from mimext.kernels.jit import kernel
 
 LINE = 8  # numbers in a line of the cache
 AHEAD = 32  # how many steps before its use a scattered value is asked for
@@ -25,6 +27,10 @@ def vector_of(lanes: int) -> Any:
 def data_of(context: Any, builder: Any, signature: Any, args: Any, place: int) -> Any:
     """The array among an intrinsic's arguments."""
     return context.make_array(signature.args[place])(context, builder, args[place])
+
+
+def row_of(builder: Any, matrix: Any, row: Any) -> Any:
+    return builder.gep(matrix.data, [builder.mul(row, builder.extract_value(matrix.shape, 1))])
 
 
 def are_contiguous(*arrays: Any) -> bool:
@@ -44,6 +50,10 @@ def load(builder: Any, data: Any, offset: Any, lanes: int, available: Any = None
     builder.store(ir.Constant(vector_of(lanes), None), values)
     cgutils.raw_memcpy(builder, values, pointer, available, available.type(8))
     return builder.load(values)
+
+
+def store(builder: Any, vector: Any, data: Any, offset: Any) -> None:
+    builder.store(vector, pointer_to(builder, data, offset, vector.type.count), align=8)
 
 
 def picked(builder: Any, vector: Any, places: Iterable[int]) -> Any:
@@ -106,3 +116,11 @@ def _slack(_: Any, array: Any) -> Any:
 # skip to reach the start of a cache line, from which vectors load twice as fast.
 prefetch = cast(Callable[[Any, int], None], intrinsic(_prefetch))
 slack = cast(Callable[[FloatArray], int], intrinsic(_slack))
+
+
+@kernel
+def aligned_zeros(rows: int, columns: int) -> FloatArray:
+    """Rows start cache lines. They are lengthened to an odd number, to spread over the cache."""
+    width = ((columns + LINE - 1) // LINE | 1) * LINE
+    flat = np.zeros(rows * width + LINE)
+    return flat[slack(flat) :][: rows * width].reshape((rows, width))
