@@ -12,7 +12,7 @@ import numpy as np
 
 from mimext.arrays import FloatArray
 from mimext.kernels.jit import kernel, subkernel
-from mimext.kernels.lanes import shifted_dot
+from mimext.kernels.lanes import TILE, shifted_dot
 from mimext.kernels.likelihoods import (
     BLOCK,
     Problem,
@@ -139,7 +139,10 @@ def _search(
     """
     s, size = space.shape[0] // 3, point.size
     cuts, spare = np.empty(size - s * x.shape[0] + 3), np.empty((2, BLOCK))
-    problem = Problem(kind, x, y, weights, space[:s], space[s : 2 * s], space[2 * s :], cuts, spare)
+    products = np.zeros((s + TILE, len(x) + TILE))
+    problem = Problem(
+        kind, x, y, weights, space[:s], space[s : 2 * s], space[2 * s :], cuts, spare, products
+    )
     direction, trial, shares = np.empty(size), np.empty(size), np.empty(history.shape[1])
     loss, iteration = progress[_LOSS], int(progress[_ITERATION])
     remembered = int(progress[_REMEMBERED])

@@ -55,15 +55,19 @@ def shifted_dot(a: FloatArray, a_shift: float, b: FloatArray, b_shift: float) ->
 
 
 def _emit_tile(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    block, products = (vectors.data_of(context, builder, signature, args, i) for i in (0, 1))
-    first_a, first_b, start, stop = args[2:]
+    *sides, products = (vectors.data_of(context, builder, signature, args, i) for i in range(3))
+    first_a, first_b, start, stop = args[3:]
     word = start.type
 
-    def row(array: Any, first: Any, place: int) -> Any:
-        return vectors.row_of(builder, array, builder.add(first, word(place)))
+    def row(matrix: Any, first: Any, place: int) -> Any:
+        """Past the end, the last row once more."""
+        wanted, last = builder.add(first, word(place)), builder.extract_value(matrix.shape, 0)
+        last = builder.sub(last, word(1))
+        within = builder.select(builder.icmp_signed("<", wanted, last), wanted, last)
+        return vectors.row_of(builder, matrix, within)
 
-    lefts = [row(block, first_a, a) for a in range(TILE // 2)]
-    rights = [row(block, first_b, b) for b in range(TILE)]
+    lefts = [row(sides[0], first_a, a) for a in range(TILE // 2)]
+    rights = [row(sides[1], first_b, b) for b in range(TILE)]
     sums = {pair: _zeros(builder, LINE) for pair in product(range(TILE // 2), range(TILE))}
     with cgutils.for_range_slice(builder, start, stop, word(LINE)) as (offset, _):
         left, right = (
@@ -78,21 +82,26 @@ def _emit_tile(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-def _type_tile(_: Any, block: Any, products: Any, a: Any, b: Any, start: Any, stop: Any) -> Any:
-    if not vectors.are_contiguous(block, products):
+def _type_tile(
+    _: Any, left: Any, right: Any, products: Any, a: Any, b: Any, start: Any, stop: Any
+) -> Any:
+    if not vectors.are_contiguous(left, right, products):
         return None
-    return types.none(block, products, *[types.intp] * 4), _emit_tile
+    return types.none(left, right, products, *[types.intp] * 4), _emit_tile
 
 
 _add_tile: Any = intrinsic(_type_tile)
 
 
 @subkernel
-def add_gram(block: FloatArray, start: int, stop: int, products: FloatArray) -> None:
-    """Add the inner products of the rows block[:, start:stop] to the lower triangle of `products`.
+def add_inner_products(
+    left: FloatArray, right: FloatArray, start: int, stop: int, lower: bool, products: FloatArray
+) -> None:
+    """Add left[:, start:stop] @ right[:, start:stop].T to `products`, or to its `lower` triangle.
 
-    Both have a multiple of `TILE` rows. Zeros must follow `stop` up to a multiple of `LINE` places.
+    That needs room for whole tiles, whose other entries mean nothing. The sums run on to a whole
+    `LINE`, so zeros must follow `stop`.
     """
-    for a in range(len(block) // 2):
-        for b in range(2 * a // TILE + 1):
-            _add_tile(block, products, 2 * a, TILE * b, start, stop)
+    for a in range((len(left) + 1) // 2):
+        for b in range((2 * a if lower else len(right) - 1) // TILE + 1):
+            _add_tile(left, right, products, 2 * a, TILE * b, start, stop)

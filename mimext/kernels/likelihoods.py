@@ -11,12 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mimext.arrays import FloatArray
+from mimext.kernels.combinations import combine
 from mimext.kernels.elementary import exp, log, multiply_add
 from mimext.kernels.jit import subkernel
-from mimext.kernels.lanes import shifted_dot
+from mimext.kernels.lanes import add_inner_products, shifted_dot
 
 MULTINOMIAL, TWO_CLASSES, ORDINAL = 0, 1, 2
 BLOCK = 512  # rows at a time, to stay in cache
+_CACHED = 256  # the same, where all predictors are read
 
 # nnet gives a fixed loss to a row that it deems impossible. With two classes, that starts early.
 _UNDERFLOW, _UNDERFLOW_LOSS = 745.1332191019412, 1000.0
@@ -28,7 +30,7 @@ class Problem(NamedTuple):
     """The data of a fit, and its working space."""
 
     kind: int
-    x: FloatArray  # (coefficients of a score, n)
+    x: FloatArray  # (coefficients of a score, n), where n is a multiple of `GROUP`
     y: FloatArray  # (n,) classes
     weights: FloatArray  # (n,)
     scores: FloatArray  # (s, n) at the current point
@@ -36,28 +38,17 @@ class Problem(NamedTuple):
     parts: FloatArray  # (s + 1, n) what the last loss leaves for the gradient
     cuts: FloatArray  # (classes + 1,)
     spare: FloatArray  # (2, BLOCK)
+    products: FloatArray  # (s, coefficients of a score), with room for whole tiles
 
 
 @subkernel
 def aim(x: FloatArray, direction: FloatArray, moves: FloatArray) -> None:
     """Fill `moves` with the scores of `direction`."""
-    width = x.shape[0]
-    for start in range(0, x.shape[1], BLOCK):
-        stop = start + BLOCK
-        for k in range(moves.shape[0]):
-            move, slopes = moves[k][start:stop], direction[k * width :]
-            for i in range(move.size):
-                move[i] = 0.0
-            for j in range(width % 4):
-                a, slope = x[j][start:stop], slopes[j]
-                for i in range(move.size):
-                    move[i] = multiply_add(a[i], slope, move[i])
-            for j in range(width % 4, width, 4):  # four at a time saves loads and stores
-                a, b, c, d = x[j][start:], x[j + 1][start:], x[j + 2][start:], x[j + 3][start:]
-                p, q, r, s = slopes[j], slopes[j + 1], slopes[j + 2], slopes[j + 3]
-                for i in range(move.size):
-                    half = multiply_add(b[i], q, multiply_add(a[i], p, move[i]))
-                    move[i] = multiply_add(d[i], s, multiply_add(c[i], r, half))
+    width, n = x.shape
+    for block in range((n + _CACHED - 1) // _CACHED):
+        start = block * _CACHED
+        for k in range(len(moves)):
+            combine(x, direction[k * width :][:width], start, min(start + _CACHED, n), moves[k])
 
 
 @subkernel
@@ -159,20 +150,26 @@ def fill_gradient(problem: Problem, point: FloatArray, gradient: FloatArray) -> 
     """The gradient at `point`, which must be where the loss was last found in full."""
     width, n = problem.x.shape
     n_scores = problem.scores.shape[0]
-    for j in range(gradient.size):
-        gradient[j] = 0.0
-    for start in range(0, n, BLOCK):
-        y, weights, last = problem.y[start:], problem.weights[start:], problem.parts[-1][start:]
-        residuals = problem.spare[0][: n - start]
-        for k in range(n_scores):
-            part, label = problem.parts[k][start:], k + 1.0
-            if problem.kind == ORDINAL:
-                for i in range(residuals.size):
-                    residuals[i] = weights[i] * (part[i] - last[i])
-            else:
-                for i in range(residuals.size):
-                    residuals[i] = weights[i] * (part[i] / last[i] - (y[i] == label))
-            for j in range(width):
-                gradient[k * width + j] += shifted_dot(residuals, 0.0, problem.x[j][start:], 0.0)
     if problem.kind == ORDINAL:
         _gap_gradient(problem, point, gradient)
+    for k in range(n_scores):
+        for j in range(width):
+            problem.products[k, j] = 0.0
+    for start in range(0, n, _CACHED):
+        y, weights, last = problem.y[start:], problem.weights[start:], problem.parts[-1][start:]
+        size = min(_CACHED, n - start)
+        for i in range(size if problem.kind != ORDINAL else 0):
+            last[i] = weights[i] / last[i]
+        for k in range(n_scores):  # the parts become weighted residuals
+            part, label = problem.parts[k][start:], k + 1.0
+            if problem.kind == ORDINAL:
+                for i in range(size):
+                    part[i] = weights[i] * (part[i] - last[i])
+            else:
+                for i in range(size):
+                    part[i] = part[i] * last[i] - (weights[i] if y[i] == label else 0.0)
+        residuals = problem.parts[:n_scores]
+        add_inner_products(residuals, problem.x, start, start + size, False, problem.products)
+    for k in range(n_scores):
+        for j in range(width):
+            gradient[k * width + j] = problem.products[k, j]

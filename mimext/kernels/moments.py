@@ -10,7 +10,7 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.jit import kernel, subkernel
-from mimext.kernels.lanes import TILE, add_gram, shifted_dot
+from mimext.kernels.lanes import TILE, add_inner_products, shifted_dot
 from mimext.kernels.vectors import LINE, prefetch, slack
 
 UNWEIGHTED = np.empty(0)
@@ -30,7 +30,7 @@ def _add_products(
     block: FloatArray,
     products: FloatArray,
 ) -> None:
-    """Add to the lower triangle of `products`, whose row k holds the sums. See `_room`."""
+    """Add to the lower triangle of `products`, whose row k holds the sums."""
     k, skipped = members.size, slack(block)
     for batch in range((rows.size + _BLOCK - 1) // _BLOCK):
         some, roots = rows[batch * _BLOCK :][:_BLOCK], block[k][skipped:]
@@ -44,14 +44,7 @@ def _add_products(
         for i in range(-some.size % LINE):
             for j in range(k + 1):
                 block[j, skipped + some.size + i] = 0.0
-        add_gram(block, skipped, skipped + some.size, products)
-
-
-@subkernel
-def _room(k: int) -> tuple[tuple[int, int], tuple[int, int]]:
-    """The shapes of the `block` and the `products` for k members. Both start as zeros."""
-    height = (k + TILE) // TILE * TILE
-    return (height, _BLOCK + LINE), (height, height)
+        add_inner_products(block, block, skipped, skipped + some.size, True, products)
 
 
 @subkernel
@@ -75,7 +68,7 @@ def moments_of(
     """
     k = members.size
     means, cross = np.empty(k), np.empty((k, k))
-    block, products = np.zeros(_room(k)[0]), np.zeros(_room(k)[1])
+    block, products = np.empty((k + 1, _BLOCK + LINE)), np.zeros((k + TILE, k + TILE))
     head = rows[:_BLOCK]
     for j in range(k):
         first, offset = design[members[j], head[0]], 0.0
@@ -151,7 +144,7 @@ def _by_subtraction(
         columns[j], means[j] = members[j], shift[members[j]]
     pairs = np.empty(((k + 1) * (k + 2) // 2, 2), np.int64)
     pairs = pairs[: _stale_pairs(totals, columns, pairs)]
-    block, products = np.zeros(_room(k)[0]), np.zeros(_room(k)[1])
+    block, products = np.empty((k + 1, _BLOCK + LINE)), np.zeros((k + TILE, k + TILE))
     unweighted, done, reached = np.empty(0), 0, 0
     # Rows are gathered just after the totals have brought them into the cache.
     for start in range(0, design.shape[1], _STRETCH):

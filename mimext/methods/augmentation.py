@@ -10,6 +10,7 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.columns import Kind, sorted_as_in_r
+from mimext.kernels.combinations import GROUP
 from mimext.kernels.samples import add_pseudo_rows, gather
 from mimext.methods.task import Task
 from mimext.policy import Fault
@@ -23,8 +24,6 @@ SORTED_LEVELS = Fault(
     "sorted-levels", "ranks its levels alphabetically", "ranks them in the order of its categories"
 )
 UNUSED_LEVEL = Fault("unused-level", "stops or imputes that level", "never imputes it")
-
-_WHOLE_VECTORS = 32  # rows of no weight fill up the last vector, as a scalar remainder is slow
 
 
 @dataclass(slots=True)
@@ -79,7 +78,7 @@ def _describing_rows(task: Task) -> IntArray:
 
 def _sample(task: Task, rows: IntArray, levels: IntArray, n_pseudo: int) -> Sample:
     n, used = rows.size, rows.size + n_pseudo
-    width = used + -used % _WHOLE_VECTORS
+    width = used + -used % GROUP  # rows of no weight fill up the last vectors
     x, y, weights = np.empty((task.predictors.size + 1, width)), np.empty(width), np.zeros(width)
     gather(task.design, task.predictors, rows, x)
     codes = task.design[task.target].take(rows).astype(np.int64)

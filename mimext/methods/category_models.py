@@ -22,6 +22,8 @@ _TO_THE_END = Stopping(500, 1e-4, 1e-8)
 # every prediction within one standard error of the finished fit's.
 _TOLERATED_SHORTFALL = 0.5
 _SURELY_FINISHED = _TOLERATED_SHORTFALL / 100  # for the shortfall guessed from the gradient
+_MOST_FOR_NEWTON = 200  # coefficients
+_ROWS_AT_A_TIME = 2048
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class _Whitened:
         by_score = self._by_score(gradient)
         by_score[:, 1:] = (by_score[:, 1:] - by_score[:, :1] * self.means) @ self.inverse
         guess = gradient**2 @ self.scales / 2
-        if not guess < _SURELY_FINISHED:
+        if not (guess < _SURELY_FINISHED or self._newton_gain(in_r) < _TOLERATED_SHORTFALL / 2):
             start, null_loss = self.null_model()
             best = self.descend(self._converted(in_r.point) if in_r.loss < null_loss else start)
             shortfall = in_r.loss - best.loss
@@ -115,6 +117,31 @@ class _Whitened:
             if shortfall > _TOLERATED_SHORTFALL and self.task.corrects(STOPS_SHORT, cause):
                 return self.model(best)
         return Model(self.ordinal, in_r.point, _with_ones(self.task.x_wanted.T))
+
+    def _newton_gain(self, in_r: Descent) -> float:
+        """What one step of Newton's method promises, or infinity where a search tells sooner.
+
+        That is about the shortfall, and half of it where a class is separated.
+        """
+        sample, size = self.sample, in_r.point.size
+        if self.n_scores == 1 or size > _MOST_FOR_NEWTON:
+            return math.inf
+        point, width = self._converted(in_r.point), len(sample.x)
+        derivatives, labels = np.zeros((size + 1, size + 1)), np.arange(1, self.n_scores + 1)
+        for start in range(0, sample.y.size, _ROWS_AT_A_TIME):
+            rows = slice(start, start + _ROWS_AT_A_TIME)
+            x, roots = self._predictors(sample.x[1:, rows]), np.sqrt(sample.weights[rows])
+            chances = Model(False, point, x).chances()[1:]
+            x *= roots
+            spread = (chances[:, np.newaxis] * x).reshape(size, -1)
+            derivatives[:-1, :-1] -= spread @ spread.T
+            for score, own in enumerate((spread @ x.T).reshape(-1, width, width)):
+                places = slice(score * width, (score + 1) * width)
+                derivatives[places, places] += own
+            residuals = (chances - (sample.y[rows] == labels[:, np.newaxis])) * roots
+            derivatives[-1, :-1] += (residuals @ x.T).ravel()
+        _, _, rest, rank = solve(derivatives)
+        return -rest / 2 if rank == size else math.inf
 
     def null_model(self) -> tuple[FloatArray, float]:
         """The point that gives each class about its share, and about its loss."""
