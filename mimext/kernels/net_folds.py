@@ -12,28 +12,31 @@ from mimext.kernels.net_path import MOST_POINTS, Problem, fit_path, r_dot
 from mimext.kernels.vectors import aligned_zeros
 
 _ROOM_FOR_POINTS = MOST_POINTS + -MOST_POINTS % GROUP
+_ROW_BITS = 32
 _DEGENERATE = 1e-10  # this near to a correlation of 1, or of 0, the last bit decides
 
 
-@kernel
 def fold_moments(
     design: FloatArray, members: IntArray, rows: IntArray, folds: IntArray, n_folds: int
 ) -> FloatArray:
     """Shape (folds, k + 2, k): each fold's centred cross-products, then means, then size."""
-    k = members.size
-    ends = np.zeros(n_folds + 1, np.int64)
-    for fold in folds:
-        ends[fold] += 1
-    start = 0
-    for fold in range(n_folds + 1):
-        ends[fold], start = start, start + ends[fold]
-    grouped = np.empty(rows.size, np.int64)
-    for i in range(rows.size):
-        grouped[ends[folds[i]]] = rows[i]
-        ends[folds[i]] += 1
+    keys = (folds << _ROW_BITS) | rows
+    keys.sort()  # by row too, since a resample's order would miss the cache at every cell
+    return _moments_by_fold(design, members, keys, n_folds)
+
+
+@kernel
+def _moments_by_fold(
+    design: FloatArray, members: IntArray, keys: IntArray, n_folds: int
+) -> FloatArray:
+    k, stop = members.size, 0
     moments = np.zeros((n_folds, k + 2, k))
     for fold in range(n_folds):
-        own = grouped[ends[fold] : ends[fold + 1]]
+        start = stop
+        while stop < keys.size and keys[stop] >> _ROW_BITS == fold + 1:
+            keys[stop] &= (1 << _ROW_BITS) - 1
+            stop += 1
+        own = keys[start:stop]
         means, cross = moments_of(design, members, own, np.empty(0))
         moments[fold, k + 1, 0] = own.size
         for a in range(k):

@@ -154,7 +154,8 @@ def cv_design(
 
 def draw_folds(n: int, n_folds: int, stream: RStream) -> IntArray:
     """R's `sample(rep(1:n_folds, length = n))`."""
-    return stream.sample(n) % min(n_folds, n) + 1
+    places, n_folds = stream.sample(n), min(n_folds, n)
+    return places - places // n_folds * n_folds + 1  # NumPy vectorises this, but not `%`
 
 
 def _numbers(name: str, values: ArrayLike, dimensions: int) -> FloatArray:

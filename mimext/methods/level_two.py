@@ -8,6 +8,7 @@ import numpy as np
 from mimext.arrays import FloatArray, IntArray
 from mimext.columns import Column
 from mimext.errors import InputError, listed
+from mimext.kernels.clusters import cluster_means
 from mimext.kernels.rstream import RStream
 from mimext.methods.linear import Norm
 from mimext.methods.pmm import Pmm
@@ -31,9 +32,11 @@ class LevelTwoMean(Method):
 
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
         labels, cluster = _clusters(task)
-        observed, values = cluster[task.observed], task.y_observed
         if task.column.is_numeric:
-            return _means(values, observed, labels.size)[cluster[task.wanted]]
+            target = np.array([task.target])
+            means = cluster_means(task.design, target, task.observed, cluster, labels.size)
+            return means[0, cluster[task.wanted]]
+        observed, values = cluster[task.observed], task.y_observed
         counts = np.bincount(observed, minlength=labels.size)
         ranked = np.append(values[np.lexsort((values, observed))], np.nan)
         starts = np.cumsum(counts) - counts
@@ -72,17 +75,20 @@ def _on_cluster_means(
     method: Callable[[Task, RStream], FloatArray], task: Task, stream: RStream
 ) -> FloatArray:
     labels, cluster = _clusters(task)
-    name, observed = task.column.name, np.unique(cluster[task.observed])
-    unobserved = np.setdiff1d(task.wanted, task.observed, assume_unique=True)
-    if (partial := np.intersect1d(observed, cluster[unobserved])).size:
+    name, k, own = task.column.name, task.predictors.size, cluster[task.wanted]
+    used = np.zeros(cluster.size, bool)
+    used[task.observed] = True
+    is_observed, is_wanted = np.zeros((2, labels.size), bool)
+    is_observed[cluster[task.observed]] = is_wanted[own] = True
+    if (partial := own[is_observed[own] & ~used[task.wanted]]).size:
         raise InputError(
             f"Column {name!r} is missing in only some rows of clusters "
-            f"{listed(labels[partial].tolist())}. Fill those with '2lonly.mean' first."
+            f"{listed(labels[np.unique(partial)].tolist())}. Fill those with '2lonly.mean' first."
         )
-    rows, k = np.union1d(task.observed, task.wanted), task.predictors.size
-    members = [*task.predictors, task.target]
-    design = np.array([_means(task.design[j, rows], cluster[rows], labels.size) for j in members])
-    wanted, places = np.unique(cluster[task.wanted], return_inverse=True)
+    used[task.wanted] = True
+    rows, members = used.nonzero()[0], [*task.predictors, task.target]
+    design = cluster_means(task.design, np.array(members), rows, cluster, labels.size)
+    observed, wanted = is_observed.nonzero()[0], is_wanted.nonzero()[0]
     by_cluster = replace(
         task,
         column=Column(name),
@@ -98,20 +104,16 @@ def _on_cluster_means(
             f"Column {name!r} is observed in {observed.size} clusters, too few for {k} predictors. "
             "Give it fewer with predictor_matrix."
         )
-    return method(by_cluster, stream)[places]
+    return method(by_cluster, stream)[is_wanted.cumsum()[own] - 1]
 
 
 def _clusters(task: Task) -> tuple[FloatArray, IntArray]:
     """The clusters' labels in ascending order, and each row's place among them."""
     assert task.clusters is not None
-    if np.isnan(task.clusters[task.observed]).any() or np.isnan(task.clusters[task.wanted]).any():
+    missing = np.isnan(task.clusters)
+    if missing.any() and (missing[task.observed].any() or missing[task.wanted].any()):
         raise InputError(f"The cluster column for {task.column.name!r} has missing values.")
-    return np.unique(task.clusters, return_inverse=True)
-
-
-def _means(values: FloatArray, cluster: IntArray, n_clusters: int) -> FloatArray:
-    """By cluster: exact where all values agree, and NaN where there are none."""
-    one_value = np.full(n_clusters, np.nan)
-    one_value[cluster] = values
-    deviations = np.bincount(cluster, values - one_value[cluster], n_clusters)
-    return one_value + deviations / np.bincount(cluster, minlength=n_clusters).clip(min=1)
+    if not (task.clusters[1:] >= task.clusters[:-1]).all():
+        return np.unique(task.clusters, return_inverse=True)
+    starts = np.append(True, task.clusters[1:] > task.clusters[:-1])  # most tables are in order
+    return task.clusters[starts], starts.cumsum() - 1
