@@ -9,10 +9,12 @@ import math
 import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
+from mimext.kernels.combinations import GROUP, combine, subtract_multiple
 from mimext.kernels.jit import kernel, subkernel
 from mimext.kernels.lanes import shifted_dot
 from mimext.kernels.least_squares import factorise, solve_lower, solve_upper
 from mimext.kernels.stream import State, uniform
+from mimext.kernels.vectors import aligned_zeros
 
 S_TUNING = 1.54764  # half of the rows may be wild
 M_TUNING = 4.685061  # 95% efficient for normal errors
@@ -118,49 +120,63 @@ def refine(
 
 
 @subkernel
-def _pass_through(row: FloatArray, line: FloatArray, free: FloatArray, left: int) -> bool:
-    """Bend `line` through a row along the first `left` directions of `free`, using one up.
+def _pass_through(
+    row: FloatArray, line: FloatArray, free: FloatArray, axes: IntArray, left: int
+) -> bool:
+    """Bend `line` through a row along one of `left` directions, which that uses up.
 
-    False if the row depends on those that the line already passes through.
+    Direction a has a 1 at axes[a], and free[u, a] at the u-th of `axes` from the end, which are
+    those used up. The last two rows of `free` are scratch. False if the row depends on those
+    that the line already passes through.
     """
     p, pivot, size, gap = line.size, 0, 0.0, row[line.size]
+    used, along, last = p - left, free[p], left - 1
     for j in range(p):
         size += abs(row[j])
         gap -= row[j] * line[j]
+    for u in range(used):
+        free[p + 1, u] = row[np.uint64(axes[np.uint64(p - 1 - u)])]
+    combine(free, free[p + 1][:used], 0, left, along)
+    largest = 0.0
     for a in range(left):
-        along = free[a, p] = shifted_dot(free[a][:p], 0.0, row[:p], 0.0)
-        pivot = a if abs(along) > abs(free[pivot, p]) else pivot
-    if abs(free[pivot, p]) <= _DEPENDENT * size:
+        along[a] += row[np.uint64(axes[a])]
+        pivot, largest = (a, abs(along[a])) if abs(along[a]) > largest else (pivot, largest)
+    if largest <= _DEPENDENT * size:
         return False
-    last = left - 1
-    for j in range(p + 1):
-        free[pivot, j], free[last, j] = free[last, j], free[pivot, j]
-    inverse = 1 / free[last, p]
-    for j in range(p):
-        line[j] += free[last, j] * (gap * inverse)
+    inverse = 1 / along[pivot]
+    axes[pivot], axes[last], along[pivot] = axes[last], axes[pivot], along[last]
     for a in range(last):
-        direction, used, share = free[a], free[last], free[a, p] * inverse
-        for j in range(p):
-            direction[j] -= share * used[j]
+        free[used, a] = -along[a] * inverse
+    line[axes[last]] += gap * inverse
+    for u in range(used):
+        share, free[u, pivot] = free[u, pivot], free[u, last]
+        free[p + 1, u] = share
+        line[np.uint64(axes[np.uint64(p - 1 - u)])] += share * (gap * inverse)
+    for u in range(used):
+        subtract_multiple(free[u], free, used, -free[p + 1, u], last)
     return True
 
 
 @subkernel
 def _elemental_line(
-    state: State, rows: FloatArray, order: IntArray, line: FloatArray, free: FloatArray, spare: int
+    state: State,
+    rows: FloatArray,
+    order: IntArray,
+    line: FloatArray,
+    free: FloatArray,
+    axes: IntArray,
+    spare: int,
 ) -> int:
     """A line through random independent rows. Returns how many directions no row could fix."""
     left = line.size
     for a in range(left):
-        line[a] = 0.0
-        for j in range(left):
-            free[a, j] = a == j
+        line[a], axes[a] = 0.0, a
     for i in range(order.size):
         if left <= spare:
             break
         other = i + int(uniform(state) * (order.size - i))
         order[i], order[other] = order[other], order[i]
-        left -= _pass_through(rows[order[i]], line, free, left)
+        left -= _pass_through(rows[order[i]], line, free, axes, left)
     return left
 
 
@@ -173,13 +189,14 @@ def best_elemental_lines(
     `rows` is the transpose of `data`.
     """
     p, n = lines.shape[1], data.shape[1]
-    work, line, free = np.empty((4, n)), np.empty(p), np.empty((p, p + 1))
+    work, line, free = np.empty((4, n)), np.empty(p), aligned_zeros(p + 2, p + -p % GROUP)
+    axes = np.empty(p, np.int64)
     scales, order = np.empty(lines.shape[0]), np.empty(n, np.int64)
     for i in range(n):
         order[i] = i
     worst = spare = 0
     for tried in range(tries):
-        spare = _elemental_line(state, rows, order, line, free, spare)
+        spare = _elemental_line(state, rows, order, line, free, axes, spare)
         _set_residuals(data, line, work)
         if tried < scales.size:
             worst, scales[tried] = tried, 1.0

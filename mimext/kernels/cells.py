@@ -8,7 +8,9 @@ trusted cells is minus their conditional means.
 import numpy as np
 
 from mimext.arrays import BoolArray, FloatArray
+from mimext.kernels.combinations import GROUP, combine, subtract_multiple
 from mimext.kernels.jit import kernel, subkernel
+from mimext.kernels.vectors import aligned_zeros
 
 _RIDGE = 1e-8
 _BLOCK = 256
@@ -20,9 +22,7 @@ def _sweep(matrix: FloatArray, j: int) -> None:
     inverse = 1 / matrix[j, j]
     for a in range(matrix.shape[0]):
         if a != j:
-            row, pivot_row, share = matrix[a], matrix[j], matrix[a, j] * inverse
-            for b in range(row.size):
-                row[b] -= share * pivot_row[b]
+            subtract_multiple(matrix[a], matrix, j, matrix[a, j] * inverse, len(matrix))
     for a in range(matrix.shape[0]):
         matrix[a, j] = matrix[j, a] = matrix[j, a] * abs(inverse)
     matrix[j, j] = -inverse
@@ -32,7 +32,7 @@ def _sweep(matrix: FloatArray, j: int) -> None:
 def precision_of(cross: FloatArray, count: float) -> FloatArray:
     """The inverse of cross / count. A constant column is taken to be independent of the rest."""
     k = cross.shape[0]
-    matrix = np.empty((k, k))
+    matrix, precision = aligned_zeros(k, k), np.empty((k, k))
     for a in range(k):
         for b in range(k):
             matrix[a, b] = cross[a, b]
@@ -41,15 +41,16 @@ def precision_of(cross: FloatArray, count: float) -> FloatArray:
         _sweep(matrix, j)
     for a in range(k):
         for b in range(k):
-            matrix[a, b] *= -count
-    return matrix
+            precision[a, b] = matrix[a, b] * -count
+    return precision
 
 
 @subkernel
 def _sweep_out(precision: FloatArray, distrusted: BoolArray, swept: FloatArray) -> None:
     for a in range(distrusted.size):
-        for b in range(distrusted.size):
-            swept[a, b] = precision[a, b]
+        copy, source = swept[a], precision[a]
+        for b in range(source.size):
+            copy[b] = source[b]
     for j in range(distrusted.size):
         if distrusted[j]:
             _sweep(swept, j)
@@ -57,13 +58,10 @@ def _sweep_out(precision: FloatArray, distrusted: BoolArray, swept: FloatArray) 
 
 @subkernel
 def _pull(swept: FloatArray, row: FloatArray, distrusted: BoolArray, pulls: FloatArray) -> None:
-    for a in range(row.size):
-        pulls[a] = 0.0
+    """Fill pulls[0]; pulls[1] is scratch."""
     for b in range(row.size):
-        if not distrusted[b]:
-            value = row[b]
-            for a in range(row.size):
-                pulls[a] += swept[b, a] * value
+        pulls[1, b] = 0.0 if distrusted[b] else row[b]
+    combine(swept, pulls[1][: row.size], 0, row.size, pulls[0])
 
 
 @subkernel
@@ -75,9 +73,9 @@ def _best_change(
     best, most = -1, 1e-6
     for j in range(row.size):
         if distrusted[j]:
-            gain = costs[j] + (row[j] + pulls[j]) * (row[j] + pulls[j]) / swept[j, j]
+            gain = costs[j] + (row[j] + pulls[0, j]) * (row[j] + pulls[0, j]) / swept[j, j]
         else:
-            gain = pulls[j] * pulls[j] / swept[j, j] - costs[j]
+            gain = pulls[0, j] * pulls[0, j] / swept[j, j] - costs[j]
         if gain > most:
             best, most = j, gain
     return best
@@ -87,17 +85,16 @@ def _best_change(
 def _largest_gains(
     values: FloatArray, start: int, precision: FloatArray, costs: FloatArray, block: FloatArray
 ) -> None:
-    """Fill block[0] with the most that distrusting one cell gains, for the rows from `start`."""
-    gains, pulls = block[0], block[1]
+    """Fill block[-1] with the most that distrusting one cell gains, for the rows from `start`."""
+    gains, pulls = block[-1], block[-2]
     for i in range(_BLOCK):
         gains[i] = 0.0
+    for b in range(costs.size):
+        column, copy = values[b][start : start + _BLOCK], block[b]
+        for i in range(column.size):
+            copy[i] = column[i]
     for a in range(costs.size):
-        for i in range(_BLOCK):
-            pulls[i] = 0.0
-        for b in range(costs.size):
-            column, entry = values[b][start : start + _BLOCK], precision[a, b]
-            for i in range(column.size):
-                pulls[i] += entry * column[i]
+        combine(block, precision[a], 0, _BLOCK, pulls)
         inverse, cost = 1 / precision[a, a], costs[a]
         for i in range(_BLOCK):
             gain = pulls[i] * pulls[i] * inverse - cost
@@ -114,12 +111,13 @@ def revise(
     of the others.
     """
     k, n = values.shape
-    swept, row, pulls = np.empty((k, k)), np.empty(k), np.empty(k)
-    block = np.empty((2, _BLOCK))
+    swept, pulls = aligned_zeros(k, k + -k % GROUP), aligned_zeros(2, k + -k % GROUP)
+    row = np.empty(k)
+    block = aligned_zeros(k + 2, _BLOCK)
     for i in range(n):
         if i % _BLOCK == 0:  # most rows need no more than this screen, which vectorises
             _largest_gains(values, i, precision, costs, block)
-        flags, suspect = distrusted[i], block[0, i % _BLOCK] > 0
+        flags, suspect = distrusted[i], block[-1, i % _BLOCK] > 0
         for j in range(k):
             suspect |= flags[j]
         if suspect:
@@ -140,7 +138,8 @@ def project(
 ) -> tuple[FloatArray, FloatArray]:
     """For each row, the mean and variance of `slopes` times its cells, given the trusted ones."""
     k, n = values.shape
-    swept, row, pulls = np.empty((k, k)), np.empty(k), np.empty(k)
+    swept, pulls = aligned_zeros(k, k + -k % GROUP), aligned_zeros(2, k + -k % GROUP)
+    row = np.empty(k)
     means, variances = np.zeros(n), np.zeros(n)
     for i in range(n):
         flags = distrusted[i]
@@ -149,7 +148,7 @@ def project(
         _sweep_out(precision, flags, swept)
         _pull(swept, row, flags, pulls)
         for a in range(k):
-            means[i] += slopes[a] * (-pulls[a] if flags[a] else row[a])
+            means[i] += slopes[a] * (-pulls[0, a] if flags[a] else row[a])
             for b in range(k):
                 if flags[a] and flags[b]:
                     variances[i] -= slopes[a] * swept[a, b] * slopes[b]

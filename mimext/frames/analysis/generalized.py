@@ -83,7 +83,7 @@ def _fit(sample: Sample, family: Family, log: _Log, held: bool = False) -> Fit:
     run = partial(fit_reweighted, x, data, start, family.likelihood(y), sample.intercept)
     fit = _vetted(run() if held else _corrected(run, family, log), family, log)
     estimates, covariance = fit.coefficients()
-    df = y.size - np.count_nonzero(known)
+    df = y.size - int(np.count_nonzero(known))
     if family.has_dispersion:
         covariance *= np.square(fit.roots * fit.residuals).sum() / max(df, 1)
     used = slice(not sample.intercept, None)
