@@ -21,6 +21,7 @@ from mimext.methods.augmentation import (
     unused_level_cause,
 )
 from mimext.methods.linear import ALIASED_RESAMPLE
+from mimext.methods.rare_levels import calibrating_factors, corrects_rare_level
 from mimext.methods.task import Method, Targets, Task
 from mimext.policy import Fault
 
@@ -67,6 +68,18 @@ def drawn_line(fit: Reweighted, stream: RStream) -> FloatArray:
     return draw_line(stream.state, fit.line, factor, fit.means, 1, variance, 0)[0]
 
 
+def calibrating_shift(
+    task: Task, sample: Sample, fit: Reweighted, line: FloatArray, stream: RStream
+) -> float:
+    """The change of logits that gives the observed rows shares drawn from their posterior."""
+    logits = predict(task.design, task.predictors, fit.means, line, task.observed)
+    counts = np.array([stream.chi_square(2.0 * count) for count in sample.counts])
+    factors = calibrating_factors(
+        _chance(np.array([-logits, logits])), counts * logits.size / counts.sum()
+    )
+    return math.log(factors[1] / factors[0])
+
+
 def _logits(task: Task, fit: Reweighted, line: FloatArray) -> FloatArray:
     return predict(task.design, task.predictors, fit.means, line, task.wanted)
 
@@ -86,16 +99,22 @@ def draw_binary(task: Task, stream: RStream, offsets: FloatArray | float) -> Flo
     swapped = sample.levels[0] > 0 and np.any(offsets)
     if swapped and task.corrects(SORTED_LEVELS, "has its log odds shifted"):
         offsets = -offsets
-    classes = _toss(_logits(task, fit, drawn_line(fit, stream)) + offsets, stream)
+    line = drawn_line(fit, stream)
+    if corrects_rare_level(task, sample, drawn=True):
+        line[-1] += calibrating_shift(task, sample, fit, line, stream)
+    classes = _toss(_logits(task, fit, line) + offsets, stream)
     unseen = not sample.counts[classes].all()
     if unseen and task.corrects(UNUSED_LEVEL, unused_level_cause(task, sample)):
         classes[:] = sample.counts.argmax()
     return sample.levels[classes].astype(np.float64)
 
 
+def _chance(logits: FloatArray) -> FloatArray:
+    return 1 / (1 + np.exp(np.minimum(-logits, 700.0)))
+
+
 def _toss(logits: FloatArray, stream: RStream) -> IntArray:
-    chances = 1 / (1 + np.exp(np.minimum(-logits, 700.0)))
-    return (stream.uniform(logits.size) <= chances).astype(np.int64)
+    return (stream.uniform(logits.size) <= _chance(logits)).astype(np.int64)
 
 
 def _tosses_a_coin(task: Task, fit: Reweighted) -> bool:

@@ -15,6 +15,7 @@ from mimext.methods.augmentation import (
     unused_level_cause,
 )
 from mimext.methods.category_models import best_model, multinomial_model, ordinal_model
+from mimext.methods.rare_levels import calibrating_factors, corrects_rare_level, rescaled
 from mimext.methods.task import Method, Targets, Task, true_or_false, whole_number
 from mimext.policy import Fault
 
@@ -38,8 +39,18 @@ class _Polytomous(Method):
         whole_number("nnet_maxit", self.nnet_maxit, least=1, most=2**31 - 1)
         whole_number("nnet_max_nwts", self.nnet_max_nwts, least=1)
 
-    def _multinomial_chances(self, task: Task, sample: Sample) -> tuple[Sample, FloatArray]:
-        """The chances of the classes, and the sample that has those classes."""
+    def __call__(self, task: Task, stream: RStream) -> FloatArray:
+        sample = _sample_within_limit(task)
+        if not corrects_rare_level(task, sample, drawn=False):
+            return _draw(task, *self._chances(task, sample), stream)
+        both = replace(task, wanted=np.append(task.wanted, task.observed))
+        sample, chances = self._chances(both, sample)
+        wanted, observed = np.hsplit(chances, [task.wanted.size])
+        factors = calibrating_factors(observed, sample.counts.astype(np.float64))
+        return _draw(task, sample, rescaled(wanted, factors), stream)
+
+    def _chances(self, task: Task, sample: Sample) -> tuple[Sample, FloatArray]:
+        """The chances of the classes, and the sample that has those classes. Multinomial here."""
         if not sample.counts.all():
             occurring = np.bincount(sample.y.astype(np.int64)).nonzero()[0]
             if occurring.size < sample.levels.size:
@@ -61,9 +72,6 @@ class _Polytomous(Method):
 class Polyreg(_Polytomous):
     """Multinomial logistic regression. As in mice, its coefficients are fitted and not drawn."""
 
-    def __call__(self, task: Task, stream: RStream) -> FloatArray:
-        return _draw(task, *self._multinomial_chances(task, _sample_within_limit(task)), stream)
-
 
 @dataclass(frozen=True)
 class Polr(_Polytomous):
@@ -78,18 +86,18 @@ class Polr(_Polytomous):
         super().__post_init__()
         true_or_false("polr_to_logged_events", self.polr_to_logged_events)
 
-    def __call__(self, task: Task, stream: RStream) -> FloatArray:
-        sample = _in_declared_order(task, _sample_within_limit(task))
+    def _chances(self, task: Task, sample: Sample) -> tuple[Sample, FloatArray]:
+        sample = _in_declared_order(task, sample)
         if not task.predictors.size:
             shares = sample.counts[:, np.newaxis] / task.observed.size
-            return _draw(task, sample, shares.repeat(task.wanted.size, axis=1), stream)
+            return sample, shares.repeat(task.wanted.size, axis=1)
         if _exceeds_levels_in_r(task, sample):
-            return _draw(task, sample, best_model(task, sample, ordinal=True).chances(), stream)
+            return sample, best_model(task, sample, ordinal=True).chances()
         if model := ordinal_model(task, sample):
-            return _draw(task, sample, model.chances(), stream)
+            return sample, model.chances()
         if self.polr_to_logged_events:
             task.policy.note(task.column.name, "polr falls back to multinom")
-        return _draw(task, *self._multinomial_chances(task, sample), stream)
+        return super()._chances(task, sample)
 
 
 def _sample_within_limit(task: Task) -> Sample:

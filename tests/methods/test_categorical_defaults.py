@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import mimext as mx
 from mimext.errors import CorrectionWarning, InputError, LimitError, MimextWarning
+from tests.oracle import assert_same_as_r
 from tests.tables import awkward, masked, mixed_table, recovery
 
 TARGETS = [("flag", "logreg"), ("flag", "logreg.boot"), ("group", "polyreg"), ("grade", "polr")]
@@ -165,6 +166,43 @@ def test_a_huge_model_is_refused():
 def test_bad_options_are_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         impute(masked(mixed_table()), **option)
+
+
+def with_a_rare_level(seed, levels, n=1000, k=40):
+    """The last level is in 3% of the rows, whatever the predictors, and 30% are missing."""
+    rng = np.random.default_rng(seed)
+    codes = np.where(rng.random(n) < 0.03, levels - 1, rng.integers(levels - 1, size=n))
+    y = pd.Categorical.from_codes(np.where(rng.random(n) < 0.3, -1, codes), list("abc")[:levels])
+    return pd.DataFrame(rng.normal(size=(n, k))).add_prefix("x").assign(y=y)
+
+
+@pytest.mark.parametrize(
+    ("method", "levels", "k"), [("logreg", 2, 40), ("polyreg", 3, 90), ("polr", 3, 90)]
+)
+def test_a_rare_level_stays_rare_beside_many_predictors(method, levels, k):
+    def share(seed, match_r):
+        data = with_a_rare_level(seed, levels, k=k)
+        imp = impute(data, m=2, method=method, seed=seed, match_r=match_r)
+        assert "rare-level" in topics(imp)
+        return (imp.chains.draws["y"] == levels - 1).mean()
+
+    assert np.mean([share(seed, False) for seed in range(12)]) == pytest.approx(0.03, abs=0.01)
+    assert np.mean([share(seed, True) for seed in range(12)]) > 0.05
+
+
+def test_a_rare_level_is_inflated_as_in_r_for_an_audit():
+    assert_same_as_r(with_a_rare_level(0, 2), seed=1, m=2, maxit=1)
+
+
+def test_a_rare_level_keeps_its_relation_to_a_predictor():
+    def slope(seed):
+        rng, data = np.random.default_rng(seed), with_a_rare_level(seed, 2, n=3000)
+        event = pd.Series(rng.logistic(size=3000) < data.x0 - 4.2)
+        imp = impute(data.assign(y=pd.Categorical(event.mask(data.y.isna()))), seed=seed)
+        assert topics(imp) == {"rare-level"}
+        return mx.pool(imp.glm("y ~ x0", "binomial")).summary().estimate["x0"]
+
+    assert np.mean([slope(seed) for seed in range(8)]) == pytest.approx(1, abs=0.15)
 
 
 def test_a_fit_that_runs_away_is_reined_in():
