@@ -13,16 +13,29 @@ from mimext.arrays import FloatArray
 from mimext.columns import Column, Kind
 from mimext.kernels.prediction import predict
 from mimext.kernels.rstream import RStream
-from mimext.methods.augmentation import augmented_sample
+from mimext.methods import robust
+from mimext.methods.augmentation import Sample, augmented_sample
 from mimext.methods.category_models import best_model
-from mimext.methods.logistic import drawn_line, fit_logistic
-from mimext.methods.pmm import Pmm
+from mimext.methods.logistic import calibrating_shift, drawn_line, fit_logistic
+from mimext.methods.midastouch import Midastouch
+from mimext.methods.mnar import MnarLogreg
+from mimext.methods.pmm import Pmm, across_gaps, gaps_matter
+from mimext.methods.rare_levels import calibrating_factors, inflation, rescaled
+from mimext.methods.registry import describe_method
 from mimext.methods.task import Method, Task
 
 # (predictors (k, rows), two uniforms for each row (2, rows)) -> a value for each row
 Frozen = Callable[[FloatArray, FloatArray], FloatArray]
 
-_LINEAR = {"norm", "norm.nob", "norm.boot", "norm.predict", "lasso.norm", "lasso.select.norm"}
+_LINEAR = {
+    "norm",
+    "norm.nob",
+    "norm.boot",
+    "norm.predict",
+    "lasso.norm",
+    "lasso.select.norm",
+    "mnar.norm",
+}
 _CATEGORICAL = {"logreg", "logreg.boot", "polyreg", "polr"}
 _NOISE_DRAWS = 2**14
 
@@ -32,12 +45,18 @@ def freeze(name: str, method: Method, task: Task, stream: RStream) -> Frozen:
     if name in _LINEAR or name == "mean":
         return _linear(method, task, stream)
     if name in _CATEGORICAL:
-        return _categorical(name, task, stream)
+        return _categorical(name, method, task, stream)
+    if name == "mnar.logreg" and task.predictors.size and np.ptp(task.y_observed):
+        return _categorical(name, method, task, stream)
     if isinstance(method, Pmm):
         return _matching(method, task, stream)
     if name == "sample" or (name in ("cart", "rf") and not task.predictors.size):
         values = task.y_observed
         return lambda _, uniforms: pick(values, uniforms[0])
+    if isinstance(method, Midastouch):
+        return lambda x, u: method.drawn_at(u[0], _wanting(task, x), copy.deepcopy(stream))
+    if isinstance(method, robust.Robust):
+        return _robust(task, stream)
     if hasattr(method, "leaves"):
         return _in_leaves(method.leaves, task, stream)
     return _refitting(method, task)
@@ -86,23 +105,26 @@ def _linear(method: Method, task: Task, stream: RStream) -> Frozen:
 
 
 def _matching(method: Pmm, task: Task, stream: RStream) -> Frozen:
-    task, scored, scores, _, line, pool, _ = method.scoring(task, stream)
+    task, scored, scores, _, line, pool, rss = method.scoring(task, stream)
     order = scores.argsort(kind="stable")
     scores, values = scores[order], task.y_observed[order]
     # The `pool` donors from place i on are the nearest for a score up to `turning[i]`.
     turning = (scores[:-pool] + scores[pool:]) / 2
     tie_starts = scores.searchsorted(scores)
     tie_sizes = scores.searchsorted(scores, "right") - tie_starts
+    own_gaps = np.diff(scores[:: pool // 2 + 1], append=scores[-1])  # about as far as a donor lies
+    sparse = method.is_near_duplicate(task, rss) and gaps_matter(task, own_gaps, rss)
 
     def draw(x: FloatArray, uniforms: FloatArray) -> FloatArray:
         own = _heights(x, scored.means, line)
         matched = turning.searchsorted(own) + (uniforms[0] * pool).astype(np.int64)
-        return values[tie_starts[matched] + (uniforms[1] * tie_sizes[matched]).astype(np.int64)]
+        drawn = values[tie_starts[matched] + (uniforms[1] * tie_sizes[matched]).astype(np.int64)]
+        return across_gaps(task, drawn, own - scores[matched], rss) if sparse else drawn
 
     return draw
 
 
-def _categorical(name: str, task: Task, stream: RStream) -> Frozen:
+def _categorical(name: str, method: Method, task: Task, stream: RStream) -> Frozen:
     """The finished fit to mice's augmented sample, among the levels that were observed."""
     seen, classes = np.unique(task.y_observed, return_inverse=True)
     if seen.size == 1 or not task.predictors.size:
@@ -114,17 +136,50 @@ def _categorical(name: str, task: Task, stream: RStream) -> Frozen:
     task.column = Column(task.column.name, Kind.ORDERED, tuple(f"{i:04}" for i in range(seen.size)))
     sample = augmented_sample(task)
     levels = seen[sample.levels]
-    if name.startswith("logreg"):
-        fit = fit_logistic(sample, sample.y, cautious=True)
-        line = drawn_line(fit, stream)
-        return lambda x, u: levels[1 * (np.log(u[0] / (1 - u[0])) < _heights(x, fit.means, line))]
+    if "logreg" in name:
+        return _binary(method, task, sample, levels, stream)
     model = best_model(task, sample, ordinal=name == "polr" and seen.size > 2)
     centre = model.x_wanted[:, :1]  # the fit has a scale of its own, which the steps reveal
     to_scale = (model.x_wanted[:, 1:] - centre) / lengths
 
+    def chances(x: FloatArray) -> FloatArray:
+        return replace(model, x_wanted=centre + to_scale @ (x - points[:, :1])).chances()
+
+    factors = np.ones(seen.size)
+    if inflation(task, sample, drawn=False).max() > 1:
+        factors = calibrating_factors(chances(task.x_observed.T), sample.counts.astype(np.float64))
+    return lambda x, u: levels[(u[0] > rescaled(chances(x), factors)[:-1].cumsum(0)).sum(axis=0)]
+
+
+def _binary(
+    method: Method, task: Task, sample: Sample, levels: FloatArray, stream: RStream
+) -> Frozen:
+    fit = fit_logistic(sample, sample.y, cautious=True)
+    line = drawn_line(fit, stream)
+    if inflation(task, sample, drawn=True).max() > 1:
+        line[-1] += calibrating_shift(task, sample, fit, line, stream)
+
     def draw(x: FloatArray, uniforms: FloatArray) -> FloatArray:
-        chances = replace(model, x_wanted=centre + to_scale @ (x - points[:, :1])).chances()
-        return levels[(uniforms[0] > chances[:-1].cumsum(axis=0)).sum(axis=0)]
+        logits = _heights(x, fit.means, line)
+        if isinstance(method, MnarLogreg):
+            logits += method.shifts(_wanting(task, x))
+        return levels[1 * (np.log(uniforms[0] / (1 - uniforms[0])) < logits)]
+
+    return draw
+
+
+def _robust(task: Task, stream: RStream) -> Frozen:
+    """The model is not kept, but the rows to fill are ignored, so it comes out the same again."""
+    if isinstance(instead := robust.fitted(_wanting(task, task.x_wanted.T[:, :0])), Method):
+        return freeze(describe_method(instead)[0], instead, task, stream)
+    normals = copy.deepcopy(stream).normal(_NOISE_DRAWS)
+
+    def draw(x: FloatArray, uniforms: FloatArray) -> FloatArray:
+        own = _wanting(task, x)
+        own.ignored = np.arange(own.design.shape[1]) >= own.observed.size
+        model = robust.fitted(own)
+        assert not isinstance(model, Method), "the observed rows alone decide that"
+        return model.draw(copy.deepcopy(stream), lambda _: pick(normals, uniforms[0]))
 
     return draw
 

@@ -89,12 +89,7 @@ class Midastouch(Method):
         true_or_false("outout", self.outout)
 
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
-        members = np.append(task.predictors, task.target)
-        fit = self._fit(task, members, *bootstrap(stream.state, task.observed))
-        if self.outout and not task.predictors.size:
-            task.overrules(NO_DISTANCES, "has no usable predictor")
-        slopes = self._donors_slopes(task, members, fit)
-        kappa = self._kappa(fit.rss, fit.total)
+        fit, slopes, kappa = self._model(task, stream)
         uniforms = stream.uniform(task.wanted.size)
         rows, excess = _draw(task, fit, slopes, kappa, uniforms, clamped=True)
         if excess.any() and self._clamp_matters(task, kappa, excess):
@@ -103,6 +98,19 @@ class Midastouch(Method):
                 rows, _ = _draw(task, fit, slopes, kappa, uniforms, clamped=False)
         values = task.design[task.target].take(rows)
         return _as_levels(task, values) if task.column.is_factor else values
+
+    def drawn_at(self, uniforms: FloatArray, task: Task, stream: RStream) -> FloatArray:
+        """With a uniform given for each wanted row, whose value then depends on no other."""
+        rows, _ = _draw(task, *self._model(task, stream), uniforms, clamped=False)
+        return task.design[task.target].take(rows)
+
+    def _model(self, task: Task, stream: RStream) -> tuple[_Fit, FloatArray, float]:
+        """The fit to a resample, its donors' slopes, and kappa."""
+        members = np.append(task.predictors, task.target)
+        fit = self._fit(task, members, *bootstrap(stream.state, task.observed))
+        if self.outout and not task.predictors.size:
+            task.overrules(NO_DISTANCES, "has no usable predictor")
+        return fit, self._donors_slopes(task, members, fit), self._kappa(fit.rss, fit.total)
 
     def _fit(self, task: Task, members: IntArray, donors: IntArray, counts: FloatArray) -> _Fit:
         means, cross = moments_of(task.design, members, donors, counts)

@@ -43,7 +43,7 @@ class _Shifted(Method):
                 f"umx must be a DataFrame or a dict of columns, not {type(self.umx).__name__}."
             )
 
-    def _shifts(self, task: Task) -> FloatArray:
+    def shifts(self, task: Task) -> FloatArray:
         shifts = np.zeros(task.wanted.size)
         for name, multiple in _terms(self.ums):
             shifts += multiple * self._wanted_values(task, name) if name else multiple
@@ -79,7 +79,7 @@ class MnarNorm(_Shifted):
     targets = Targets.NUMERIC
 
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
-        return self._shifts(task) + Norm()(task, stream)
+        return self.shifts(task) + Norm()(task, stream)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class MnarLogreg(_Shifted):
     targets = Targets.BINARY
 
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
-        return draw_binary(task, stream, self._shifts(task))
+        return draw_binary(task, stream, self.shifts(task))
 
 
 @lru_cache

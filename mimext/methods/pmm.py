@@ -87,10 +87,19 @@ class Pmm(Method):
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
         task, _, donor_scores, scores, _, pool, rss = self.scoring(task, stream)
         values, matches = _match(task, donor_scores, scores, pool, stream)
+        if not self.is_near_duplicate(task, rss):
+            return values
+        gaps = scores - matches.ranked_scores[matches.ranks]
+        moved = across_gaps(task, values, gaps, rss) if gaps_matter(task, gaps, rss) else values
+        cause = "is predicted more closely than its donors lie together"
+        return moved if (moved != values).any() and task.corrects(SPARSE_DONORS, cause) else values
+
+    def is_near_duplicate(self, task: Task, rss: float) -> bool:
+        """Beside such a predictor, even the nearest donors can be far away next to the noise."""
         close = rss < (1 - NEAR_DUPLICATE**2) * task.cross[-1, -1]
         if close and task.column.is_numeric and self.exclude is None and not self.clustered:
-            return _across_gaps(task, values, scores - matches.ranked_scores[matches.ranks], rss)
-        return values
+            return bool(np.abs(with_target(task.cross)).max(initial=0) >= NEAR_DUPLICATE)
+        return False
 
     def _eligible_rows(self, task: Task) -> IntArray:
         values = task.y_observed
@@ -128,12 +137,13 @@ def _match(
     return matches.values(ranks, column, task.observed), matches
 
 
-def _across_gaps(task: Task, values: FloatArray, gaps: FloatArray, rss: float) -> FloatArray:
-    """Beside a near-duplicate, even the nearest donors can be far away next to the noise."""
+def gaps_matter(task: Task, gaps: FloatArray, rss: float) -> bool:
+    return bool(np.mean(gaps**2) > _GAPS_THAT_MATTER * rss / task.observed.size)
+
+
+def across_gaps(task: Task, values: FloatArray, gaps: FloatArray, rss: float) -> FloatArray:
+    """Donors' values, moved by how far each recipient's score is above its donor's."""
     variance = rss / task.observed.size
-    matter = np.mean(gaps**2) > _GAPS_THAT_MATTER * variance
-    if not matter or np.abs(with_target(task.cross)).max(initial=0) < NEAR_DUPLICATE:
-        return values
     observed, counts = np.unique(task.y_observed, return_counts=True)
     goals = (values + gaps).round() if (observed == observed.round()).all() else values + gaps
     nearest = observed[np.searchsorted((observed[1:] + observed[:-1]) / 2, goals)]
@@ -141,9 +151,7 @@ def _across_gaps(task: Task, values: FloatArray, gaps: FloatArray, rss: float) -
     lowest = observed[0] if counts[0] >= _PILE else 0.0 if observed[0] >= 0 else -np.inf
     highest = observed[-1] if counts[-1] >= _PILE else 0.0 if observed[-1] <= 0 else np.inf
     far = np.abs(goals - nearest) > max(2 * np.sqrt(variance), 1e-8 * np.ptp(observed))
-    moved = np.where(far & (goals > lowest) & (goals < highest), goals, nearest)
-    cause = "is predicted more closely than its donors lie together"
-    return moved if (moved != values).any() and task.corrects(SPARSE_DONORS, cause) else values
+    return np.where(far & (goals > lowest) & (goals < highest), goals, nearest)
 
 
 _FEWEST_STRANDED = 10

@@ -1,6 +1,8 @@
 """Normal imputation from a high-breakdown fit, which does not believe wild predictor cells."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,25 +44,46 @@ class Robust(Method):
     targets = Targets.NUMERIC
 
     def __call__(self, task: Task, stream: RStream) -> FloatArray:
-        _check_enough_rows(task)
-        table, n = _Standardised.of(task), task.observed.size
-        data, x = table.data, table.data[:-1]
-        wild = find_wild_cells(x, table.coarse, table.known)
-        typical, rows = sound_rows(wild[: table.known]), sound_rows(wild[:n])
-        if rows.size < _fewest_rows(task):
-            return _fall_back(task, stream, f"has only {rows.size} rows with no outlying predictor")
-        first = trimmed.start(data, rows)
-        if first is None:
-            if least_squares(task).rss <= _EXACT * task.cross[-1, -1]:
-                return Norm()(task, stream)
-            return _fall_back(task, stream, "is constant, or fitted exactly, in most rows")
-        fit = trimmed.settle(data, rows, first)
-        if rows.size < n and _trust_proven_cells(data, wild, n, fit, Bulk.of(x, typical)):
-            rows = sound_rows(wild[:n])
-            fit = trimmed.settle(data, rows, fit)
+        model = fitted(task)
+        if isinstance(model, Method):
+            return model(task, stream)
         if task.policy.last_iteration:
-            _report(task, table, wild, rows, fit)
-        return table.centre + table.spread * _draw(table, wild, typical, fit, stream)
+            _report(task, model.table, model.wild, model.rows, model.fit)
+        return model.draw(stream, stream.normal)
+
+
+class _Model(NamedTuple):
+    table: "_Standardised"
+    wild: BoolArray
+    typical: IntArray  # rows whose predictors were all sound at first
+    rows: IntArray  # observed rows whose predictors are trusted
+    fit: Trimmed
+
+    def draw(self, stream: RStream, normals: Callable[[int], FloatArray]) -> FloatArray:
+        table = self.table
+        values = _draw(table, self.wild, self.typical, self.fit, stream, normals)
+        return table.centre + table.spread * values
+
+
+def fitted(task: Task) -> _Model | Method:
+    """The robust model or, where there is none, the method to use in its place."""
+    _check_enough_rows(task)
+    table, n = _Standardised.of(task), task.observed.size
+    data, x = table.data, table.data[:-1]
+    wild = find_wild_cells(x, table.coarse, table.known)
+    typical, rows = sound_rows(wild[: table.known]), sound_rows(wild[:n])
+    if rows.size < _fewest_rows(task):
+        return _fall_back(task, f"has only {rows.size} rows with no outlying predictor")
+    first = trimmed.start(data, rows)
+    if first is None:
+        if least_squares(task).rss <= _EXACT * task.cross[-1, -1]:
+            return Norm()
+        return _fall_back(task, "is constant, or fitted exactly, in most rows")
+    fit = trimmed.settle(data, rows, first)
+    if rows.size < n and _trust_proven_cells(data, wild, n, fit, Bulk.of(x, typical)):
+        rows = sound_rows(wild[:n])
+        fit = trimmed.settle(data, rows, fit)
+    return _Model(table, wild, typical, rows, fit)
 
 
 @dataclass(frozen=True)
@@ -109,10 +132,10 @@ def _check_enough_rows(task: Task) -> None:
         )
 
 
-def _fall_back(task: Task, stream: RStream, cause: str) -> FloatArray:
+def _fall_back(task: Task, cause: str) -> Method:
     advice = f"{cause}, so robust used pmm instead, which does not resist outliers."
     task.policy.advise("robust-fallback", task.column.name, advice)
-    return Pmm()(task, stream)
+    return Pmm()
 
 
 def _trust_proven_cells(
@@ -155,7 +178,12 @@ def _proven_reach(distances: FloatArray, evidence: FloatArray) -> float:
 
 
 def _draw(
-    table: _Standardised, wild: BoolArray, typical: IntArray, fit: Trimmed, stream: RStream
+    table: _Standardised,
+    wild: BoolArray,
+    typical: IntArray,
+    fit: Trimmed,
+    stream: RStream,
+    normals: Callable[[int], FloatArray],
 ) -> FloatArray:
     data, wanted = table.data, table.wanted
     line, sigma = draw_line(
@@ -163,7 +191,7 @@ def _draw(
     )
     heights = fit.heights(data, line, np.arange(data.shape[1]))[wanted]
     variances = np.full(wanted.size, sigma**2)
-    noise = stream.normal(wanted.size)
+    noise = normals(wanted.size)
     doubtful = doubtful_rows(wild.take(wanted, axis=0))
     if doubtful.size:
         # A Bayesian bootstrap carries the doubt about how the predictors go together.

@@ -19,6 +19,7 @@ from tests.tables import masked, mixed_table, normal_table
 pytestmark = pytest.mark.filterwarnings("ignore::mimext.MimextWarning")
 
 NUMERIC = ["pmm", "norm", "norm.nob", "norm.boot", "lasso.norm", "lasso.select.norm", "cart", "rf"]
+NUMERIC += ["midastouch", "robust"]
 
 
 def fitted(data, method=None, **parameters):
@@ -58,11 +59,11 @@ def test_the_training_rows_get_rs_imputation():
     pd.testing.assert_frame_equal(imputer.transform(data), theirs)
 
 
-@pytest.mark.parametrize("method", [None, "pmm", "norm", "lasso.norm", "cart", "rf", "midastouch"])
+@pytest.mark.parametrize(
+    "method", [None, "pmm", "cart", "rf", "norm", "lasso.norm", "midastouch", "robust"]
+)
 def test_a_row_depends_on_no_other_row(method):
-    table = (
-        normal_table(150) if method in ("norm", "lasso.norm", "midastouch") else mixed_table(150)
-    )
+    table = mixed_table(150) if method in (None, "pmm", "cart", "rf") else normal_table(150)
     train, new = masked(table[:120], table.columns[1:]), masked(table[120:], share=0.3)
     imputer = fitted(train, method, maxit=2)
     together = imputer.transform(new)
@@ -103,6 +104,50 @@ def test_new_categories_keep_their_shares_and_their_relations(name, method):
     shares = [t[name].value_counts(normalize=True, sort=False) for t in (drawn, truth)]
     np.testing.assert_allclose(*shares, atol=0.04)
     np.testing.assert_allclose(*(t.groupby(name).a.mean() for t in (drawn, truth)), atol=0.15)
+
+
+def test_new_rows_get_their_mnar_shifts():
+    table = normal_table(6000, 2).assign(coin=pd.Categorical(np.arange(6000) % 2))
+    blots = {"x0": {"ums": "3 + 2*x1"}, "coin": {"ums": "1"}}
+    train = masked(table[:3000], ["x0", "coin"], share=0.01)
+    only_x1 = {"x0": ["x1"], "coin": ["x1"]}
+    methods = {"x0": "mnar.norm", "coin": "mnar.logreg"}
+    imputer = fitted(train, methods, blots=blots, predictor_matrix=only_x1)
+    drawn = imputer.transform(table[3000:].assign(x0=np.nan, coin=np.nan))
+    np.testing.assert_allclose(np.polyfit(drawn.x1, drawn.x0, 1), [2.5, 3], atol=0.1)
+    assert (drawn.coin == 1).mean() == pytest.approx(1 / (1 + np.exp(-1)), abs=0.04)
+
+
+def test_robust_fills_new_rows_from_the_sound_cells():
+    table = normal_table(4000)
+    train, new = table[:2000].copy(), table[2000:].assign(x0=np.nan)
+    train.iloc[::10, 0] += 50
+    new.iloc[::10, 1] += 500
+    drawn = fitted(train, "robust").transform(new).x0
+    assert (drawn.mean(), drawn.std()) == pytest.approx((table.x0.mean(), 1), abs=0.15)
+
+
+@pytest.mark.parametrize("levels", [2, 3])
+def test_a_rare_level_stays_rare_in_new_rows(levels):
+    table = normal_table(6000, 40)
+    codes = np.where(np.arange(6000) % 100 == 0, levels - 1, np.arange(6000) % (levels - 1))
+    train = table.assign(y=pd.Categorical(codes))[:1000]
+    shares = [
+        mx.MiceImputer(random_state=seed, maxit=1)
+        .fit(train)
+        .transform(table[1000:].assign(y=np.nan))
+        .y.eq(levels - 1)
+        .mean()
+        for seed in range(6)
+    ]
+    assert np.mean(shares) == pytest.approx(0.01, abs=0.005)
+
+
+def test_new_rows_bridge_the_gaps_between_sparse_donors():
+    x, noise = np.random.default_rng(0).normal(size=(2, 2060))
+    table = pd.DataFrame({"x": x, "y": x + 0.01 * noise})
+    drawn = fitted(table[:60]).transform(table[60:].assign(y=np.nan))
+    assert (drawn.y - drawn.x).std() == pytest.approx(0.01, abs=0.005)
 
 
 def test_rows_that_lack_several_columns_get_their_joint_distribution():
