@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mimext.engine.options import SCREENING_OPTIONS, check_options
+from mimext.engine.outliers import advise_on_outliers
 from mimext.engine.plan import Plan, make_plan
 from mimext.engine.sampler import iterate
 from mimext.engine.settings import MethodChoice, Settings, is_passive, known_name
@@ -79,6 +80,8 @@ def resume(
     plan = _plan(replace(start, settings=settings), thread_count(threads))
     with Progress(progress) as bar:
         chains = iterate(plan, chains, maxit, stream, policy, bar)
+    if maxit and not imp.iteration:  # otherwise the run so far has given this advice
+        advise_on_outliers(plan, policy)
     policy.issue_warnings()
     same_run = seed is None and not post and repr(settings.options) == repr(imp.settings.options)
     result = replace(

@@ -59,6 +59,12 @@ def test_outliers_that_do_not_move_the_fit_pass():
     assert not alarms(spoilt("x0", [7], 25, n=30_000)[0])
 
 
+def test_a_resumed_dry_run_gets_the_warning():
+    dry = mx.mice(spoilt("x0", slice(5), 60)[0], maxit=0, seed=1)
+    with pytest.warns(mx.MimextWarning, match="gross-outliers"):
+        dry.resume(2)
+
+
 def test_robust_itself_gets_no_warning():
     assert not alarms(spoilt("x0", slice(5), 60)[0], method="robust")
 
