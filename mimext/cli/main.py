@@ -1,5 +1,7 @@
 """The `mimext` command: finds the subcommands, and turns errors into exit codes."""
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -58,3 +60,10 @@ def main() -> None:
 
     Exit codes: 0 done or agreed, 1 mismatch, 2 bad input, 3 could not be checked.
     """
+
+
+def run() -> None:
+    """`main` in a process of its own, where collecting garbage would be a third of a short run."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # skips the last collection; every file is closed by then
+    main()

@@ -15,7 +15,7 @@ import click
 from mimext.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from mimext.frames.analysis import Fits
+    from mimext.frames.analysis.fits import Fits
     from mimext.frames.mids import Mids
     from mimext.frames.reading.source import Source
 

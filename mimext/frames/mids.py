@@ -21,7 +21,7 @@ from mimext.frames.origin import Origin
 from mimext.policy import Event
 
 if TYPE_CHECKING:
-    from mimext.frames.analysis import Fits
+    from mimext.frames.analysis.fits import Fits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -144,19 +144,19 @@ class Mids:
 
     def lm(self, formula: str, **options: Any) -> "Fits":
         """R's `with(imp, lm(formula))`, ready for `pool`."""
-        from mimext.frames.analysis import lm
+        from mimext.frames.analysis.linear import lm
 
         return lm(self, formula, **options)
 
     def glm(self, formula: str, family: Any = "gaussian", **options: Any) -> "Fits":
         """R's `with(imp, glm(formula, family))`."""
-        from mimext.frames.analysis import glm
+        from mimext.frames.analysis.generalized import glm
 
         return glm(self, formula, family, **options)
 
     def coxph(self, formula: str, **options: Any) -> "Fits":
         """R's `with(imp, coxph(Surv(time, status) ~ ...))`."""
-        from mimext.frames.analysis import coxph
+        from mimext.frames.analysis.cox import coxph
 
         return coxph(self, formula, **options)
 
@@ -168,7 +168,7 @@ class Mids:
 
     def apply(self, fit: Callable[[pd.DataFrame], Any], **options: Any) -> "Fits":
         """Any model: `fit` takes a completed table and returns a statsmodels result."""
-        from mimext.frames.analysis import apply
+        from mimext.frames.analysis.foreign import apply
 
         return apply(self, fit, **options)
 

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mimext.errors import warn
-from mimext.frames.analysis import Fit, Fits, Model, Sample
+from mimext.frames.analysis.fits import Fit, Fits
 from mimext.frames.analysis.linear import numeric_response
+from mimext.frames.analysis.model import Model
+from mimext.frames.analysis.sample import Sample
 from mimext.inference.mm import fit_lmrob
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import pandas as pd
 import mimext as mx
 import mimext_rbridge as rb
 from mimext.errors import unknown
-from mimext.frames.analysis import Fits
+from mimext.frames.analysis.fits import Fits
 from mimext.frames.mids import Mids
 from mimext_validation import tolerances
 

@@ -93,10 +93,11 @@ def read_r_object(path: PathLike) -> RValue:
 def _numbers_as_strings(state: Any) -> Any:
     """R saves `as.character(x)` as x. The library would lose its NA and show 17 digits."""
     numbers = _floats(state.value[0].value)
-    if state.value[0].info.type.name == "INT":
-        state.value[1].value = 99  # the penalty on scientific notation
-    state.value[0].value = np.array([float(f"{number:.15g}") for number in numbers])
     expand = require("rdata.parser", "files").DEFAULT_ALTREP_MAP[b"deferred_string"]
+    if state.value[0].info.type.name == "INT":  # such as row names, which can be very many
+        state.value[0].value = ()
+        return expand(state)[0], [None if n != n else str(int(n)) for n in numbers.tolist()]
+    state.value[0].value = np.array([float(f"{number:.15g}") for number in numbers])
     info, strings = expand(state)
     for place in np.isnan(numbers).nonzero()[0]:
         strings[place].value = None
@@ -148,6 +149,8 @@ def _pairs(node: Any, encoding: str) -> tuple[list[str], list[RValue]]:
 
 
 def _text(string: Any, native: str) -> str | None:
+    if string is None or isinstance(string, str):  # see `_numbers_as_strings`
+        return string
     if string.value is None:
         return None
     flags = string.info.gp
