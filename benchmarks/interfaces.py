@@ -79,15 +79,21 @@ def transformer(seed: int) -> Iterator[Timing]:
     new_rows = """function(imp, data) {
         suppressWarnings(mice::mice.mids(imp, newdata = data, maxit = 5, printFlag = FALSE))
     }"""
-    for case in numeric_cases(seed)[:3]:
+    cases = numeric_cases(seed)
+    for case in cases[:3]:
         label, data = Case(case.name, case.data, m=1).label, case.data
         ours = seconds(partial(mx.MiceImputer(random_state=1).fit_transform, data), 2)
         yield Timing("fit_transform", label, ours, "R", seconds_in_r(MICE_IN_R, data, 1, 5))
+    others = [(cases[1], method) for method in ("midastouch", "cart", "rf")]
+    for case, method in [(case, "pmm") for case in cases[:3]] + others:
+        label, data = Case(case.name, case.data, m=1).label, case.data
+        # Under their own labels, training rows would only be looked up.
+        new = data.set_axis(range(10**6, 10**6 + len(data)))
         with tempfile.TemporaryDirectory() as folder:
-            mx.mice(data, m=1, seed=1).save(saved := f"{folder}/trained.rds")
-            theirs = seconds_in_r(new_rows, data[1:], first=saved)
-        ours = seconds(partial(mx.MiceImputer(random_state=1).fit(data).transform, data[1:]), 2)
-        yield Timing("transform", label, ours, "R", theirs)
+            mx.mice(data, 1, method, seed=1).save(saved := f"{folder}/trained.rds")
+            theirs = seconds_in_r(new_rows, new, first=saved)
+        ours = seconds(partial(mx.MiceImputer(method, random_state=1).fit(data).transform, new), 2)
+        yield Timing(f"transform, {method}", label, ours, "R", theirs)
 
 
 def analyses(seed: int, folder: Path) -> Iterator[Timing]:

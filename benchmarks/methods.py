@@ -112,17 +112,16 @@ def beside_peers(seed: int) -> Iterator[Timing]:
     """Each peer makes one imputation of five iterations, as mimext does here."""
     for case in numeric_cases(seed)[:4]:
         case = replace(case, m=1, maxit=5)
-        for method, rival, job in (
-            ("pmm", "statsmodels", _statsmodels),
-            ("norm", "scikit-learn", _scikit_learn),
-            ("rf", "miceforest", _miceforest),
+        data = case.data.reset_index(drop=True)
+        for rival, job, methods in (
+            ("statsmodels", _statsmodels, ["pmm"]),
+            ("scikit-learn", _scikit_learn, ["pmm", "norm", "norm.boot"]),
+            ("miceforest", _miceforest, ["rf"] if 100 <= len(data) < 10_000 else []),
         ):
-            if method == "rf" and len(case.data) not in range(100, 10_000):
-                continue
-            ours = impute(case, method=method)
-            ours()
-            theirs = seconds(partial(job, case.data.reset_index(drop=True)))
-            yield Timing(method, case.label, seconds(ours), rival, theirs)
+            theirs = seconds(partial(job, data), 2) if methods else 0  # the first call imports
+            for method in methods:
+                ours = seconds(impute(case, method=method), 3)
+                yield Timing(method, case.label, ours, rival, theirs)
 
 
 def _statsmodels(data: pd.DataFrame) -> None:

@@ -1,7 +1,9 @@
 """mimext against itself: more threads, more rows, and the largest tables."""
 
 from collections.abc import Iterator
+from functools import partial
 
+import mimext as mx
 from benchmarks.methods import impute
 from benchmarks.tables import Case, synthetic
 from benchmarks.timing import Timing, peak_megabytes, seconds
@@ -15,14 +17,19 @@ def threads(seed: int) -> Iterator[Timing]:
         yield Timing(
             f"{method}, two threads", case.label, seconds(two), "one thread", seconds(one), memory
         )
+    data = synthetic(50_000, 10, seed)
+    one, two = (partial(mx.parallel_mice, data, m=4, seed=1, workers=count) for count in (1, 2))
+    label = Case(case.name, data, m=4).label
+    yield Timing("parallel_mice, two workers", label, seconds(two, 3), "one", seconds(one, 3))
 
 
 def rows(seed: int) -> Iterator[Timing]:
-    """The ratio is what ten times the rows costs."""
+    """The ratio is what ten times the rows costs. Sizes take turns, to share any disturbance."""
     for method in ("pmm", "norm", "lasso.norm", "cart", "rf"):
-        sizes = (2_000, 20_000) if method in ("cart", "rf") else (2_000, 20_000, 200_000)
-        cases = [Case(f"{n:,} x 10", synthetic(n, 10, seed), m=2, maxit=2) for n in sizes]
-        times = [seconds(impute(case, method=method), 2) for case in cases]
+        sizes = (500, 5_000, 50_000, 500_000)[: 3 if method in ("cart", "rf") else 4]
+        cases = [Case(f"{n:,} x 20", synthetic(n, 20, seed), m=1, maxit=2) for n in sizes]
+        rounds = [[seconds(impute(case, method=method)) for case in cases] for _ in range(3)]
+        times = [min(column) for column in zip(*rounds, strict=True)]
         for case, less, more in zip(cases, times, times[1:], strict=False):
             yield Timing(method, case.label, less, "ten times the rows", more)
 

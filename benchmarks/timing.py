@@ -48,7 +48,8 @@ class Timing:
 
 def seconds(job: Callable[[], object], repeats: int = 1) -> float:
     times: list[float] = []
-    while sum(times) < _ENOUGH or len(times) < repeats:
+    # Counted by the best time, since a first call that imports or compiles could be enough alone.
+    while len(times) < repeats or len(times) * min(times) < _ENOUGH:
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +29,7 @@ from mimext.kernels.rstream import checked_seed, fresh_seed
 from mimext.methods.registry import method_class, method_names, register_method
 from mimext.methods.task import Method, whole_number
 from mimext.policy import Event, Policy
+from mimext.scheduler import dask_client
 from mimext.threads import map_threads, usable_cores
 
 _ORIGIN = Origin(
@@ -156,7 +156,7 @@ def _on_dask(job: _Job, m: int, scheduler: Any, bar: Progress) -> list[Outcome]:
         name: method_class(name) for name in {*job.settings.method.values()} & {*method_names()}
     }
     make_plan(job.table, job.settings)  # bad settings should fail here, and not on every worker
-    with _client(distributed, scheduler) as client:
+    with dask_client(scheduler) as client:
         # As a task the data are sent once, and survive the loss of a worker.
         shared = client.submit(tuple, [job, in_use], pure=False)
         futures = client.map(_remote_chain, range(1, m + 1), shared=shared, pure=False)
@@ -167,19 +167,6 @@ def _on_dask(job: _Job, m: int, scheduler: Any, bar: Progress) -> list[Outcome]:
             return client.gather(futures)
         finally:
             client.cancel(futures)
-
-
-def _client(distributed: Any, scheduler: Any) -> Any:
-    if isinstance(scheduler, distributed.Client):
-        return nullcontext(scheduler)
-    if not (isinstance(scheduler, str) and scheduler) and not hasattr(
-        scheduler, "scheduler_address"
-    ):
-        raise InputError(f"scheduler must be a Dask Client, cluster or address, not {scheduler!r}.")
-    try:
-        return distributed.Client(scheduler, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {scheduler!r}: {error}") from error
 
 
 def _remote_chain(number: int, shared: tuple[_Job, dict[str, type[Method]]]) -> Outcome:

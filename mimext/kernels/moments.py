@@ -15,13 +15,14 @@ from mimext.kernels.vectors import LINE, prefetch, slack
 
 UNWEIGHTED = np.empty(0)
 _BLOCK = 256  # rows at a time, so that a block of all members stays in cache
-_STRETCH = 1024  # rows of the design that are fetched together
+BLOCK_ROOM = _BLOCK + LINE
+STRETCH = 1024  # rows of the design that are fetched together
 _TOLERATED_CANCELLATION = 1e-3
 ROUNDING_NOISE = 1e-14
 
 
 @subkernel
-def _add_products(
+def add_products(
     design: FloatArray,
     members: IntArray,
     shift: FloatArray,
@@ -30,7 +31,10 @@ def _add_products(
     block: FloatArray,
     products: FloatArray,
 ) -> None:
-    """Add to the lower triangle of `products`, whose row k holds the sums."""
+    """Add to the lower triangle of `products`, whose row k holds the sums.
+
+    That has `TILE` rows and columns more than k. `block` is scratch of shape (k + 1, BLOCK_ROOM).
+    """
     k, skipped = members.size, slack(block)
     for batch in range((rows.size + _BLOCK - 1) // _BLOCK):
         some, roots = rows[batch * _BLOCK :][:_BLOCK], block[k][skipped:]
@@ -39,7 +43,7 @@ def _add_products(
         for j in range(k):
             source, gathered, centre = design[members[j]], block[j][skipped:], shift[j]
             for i in range(some.size):
-                prefetch(source, some[i] + _STRETCH)
+                prefetch(source, some[i] + STRETCH)
                 gathered[i] = (source[np.uint64(some[i])] - centre) * roots[i]
         for i in range(-some.size % LINE):
             for j in range(k + 1):
@@ -58,29 +62,41 @@ def _centre(products: FloatArray, means: FloatArray, cross: FloatArray) -> None:
             cross[a, b] = cross[b, a] = products[a, b] - offset * products[k, b]
 
 
-@kernel
-def moments_of(
-    design: FloatArray, members: IntArray, rows: IntArray, weights: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """Moments over `rows`, with a weight for each or, if `weights` is empty, unweighted.
-
-    A column that is constant up to rounding gets cross-products of exactly zero.
-    """
-    k = members.size
-    means, cross = np.empty(k), np.empty((k, k))
-    block, products = np.empty((k + 1, _BLOCK + LINE)), np.zeros((k + TILE, k + TILE))
+@subkernel
+def fill_rough_means(
+    design: FloatArray, members: IntArray, rows: IntArray, shift: FloatArray
+) -> None:
+    """Near enough to take products about, and exact for a constant."""
     head = rows[:_BLOCK]
-    for j in range(k):
+    for j in range(members.size):
         first, offset = design[members[j], head[0]], 0.0
         for i in range(head.size):
             offset += design[members[j], head[i]] - first
-        means[j] = first + offset / head.size
-    _add_products(design, members, means, rows, weights, block, products)
+        shift[j] = first + offset / head.size
+
+
+@subkernel
+def finish_moments(products: FloatArray, means: FloatArray, cross: FloatArray) -> None:
+    """As `_centre`. A column that is constant up to rounding gets cross-products of exactly 0."""
     _centre(products, means, cross)
+    k = means.size
     for a in range(k):
         if math.sqrt(abs(cross[a, a]) / products[k, k]) <= ROUNDING_NOISE * abs(means[a]):
             for b in range(k):
                 cross[a, b] = cross[b, a] = 0.0
+
+
+@kernel
+def moments_of(
+    design: FloatArray, members: IntArray, rows: IntArray, weights: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Moments over `rows`, with a weight for each or, if `weights` is empty, unweighted."""
+    k = members.size
+    means, cross = np.empty(k), np.empty((k, k))
+    block, products = np.empty((k + 1, BLOCK_ROOM)), np.zeros((k + TILE, k + TILE))
+    fill_rough_means(design, members, rows, means)
+    add_products(design, members, means, rows, weights, block, products)
+    finish_moments(products, means, cross)
     return means, cross
 
 
@@ -103,7 +119,7 @@ def _add_stretch(
 ) -> None:
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
-        left, right = design[a][start:][:_STRETCH], design[b][start:]
+        left, right = design[a][start:][:STRETCH], design[b][start:]
         totals[a, b] += shifted_dot(left, shift[a], right, shift[b])
         totals[b, a] = totals[a, b]
 
@@ -144,15 +160,15 @@ def _by_subtraction(
         columns[j], means[j] = members[j], shift[members[j]]
     pairs = np.empty(((k + 1) * (k + 2) // 2, 2), np.int64)
     pairs = pairs[: _stale_pairs(totals, columns, pairs)]
-    block, products = np.empty((k + 1, _BLOCK + LINE)), np.zeros((k + TILE, k + TILE))
+    block, products = np.empty((k + 1, BLOCK_ROOM)), np.zeros((k + TILE, k + TILE))
     unweighted, done, reached = np.empty(0), 0, 0
     # Rows are gathered just after the totals have brought them into the cache.
-    for start in range(0, design.shape[1], _STRETCH):
+    for start in range(0, design.shape[1], STRETCH):
         _add_stretch(design, shift, totals, pairs, start)
-        while reached < other_rows.size and other_rows[reached] < start + _STRETCH:
+        while reached < other_rows.size and other_rows[reached] < start + STRETCH:
             reached += 1
         stop = reached if reached == other_rows.size else reached - (reached - done) % LINE
-        _add_products(design, members, means, other_rows[done:stop], unweighted, block, products)
+        add_products(design, members, means, other_rows[done:stop], unweighted, block, products)
         done = stop
     for a in range(k + 1):
         for b in range(a + 1):

@@ -7,7 +7,14 @@ import numpy as np
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.combinations import GROUP, combine
 from mimext.kernels.jit import kernel, subkernel
-from mimext.kernels.moments import moments_of
+from mimext.kernels.lanes import TILE
+from mimext.kernels.moments import (
+    BLOCK_ROOM,
+    STRETCH,
+    add_products,
+    fill_rough_means,
+    finish_moments,
+)
 from mimext.kernels.net_path import MOST_POINTS, Problem, fit_path, r_dot
 from mimext.kernels.vectors import aligned_zeros
 
@@ -21,28 +28,33 @@ def fold_moments(
 ) -> FloatArray:
     """Shape (folds, k + 2, k): each fold's centred cross-products, then means, then size."""
     keys = (folds << _ROW_BITS) | rows
-    keys.sort()  # by row too, since a resample's order would miss the cache at every cell
-    return _moments_by_fold(design, members, keys, n_folds)
+    keys.sort()  # by row too, so that all folds can share one reading of the design
+    ends = keys.searchsorted(np.arange(1, n_folds + 2) << _ROW_BITS)
+    keys &= (1 << _ROW_BITS) - 1
+    return _moments_by_fold(design, members, keys, ends)
 
 
 @kernel
 def _moments_by_fold(
-    design: FloatArray, members: IntArray, keys: IntArray, n_folds: int
+    design: FloatArray, members: IntArray, rows: IntArray, ends: IntArray
 ) -> FloatArray:
-    k, stop = members.size, 0
-    moments = np.zeros((n_folds, k + 2, k))
+    k, n_folds, done, unweighted = members.size, ends.size - 1, ends.copy(), np.empty(0)
+    moments, products = np.zeros((n_folds, k + 2, k)), np.zeros((n_folds, k + TILE, k + TILE))
+    block, stretch = np.empty((k + 1, BLOCK_ROOM)), 2 * STRETCH
     for fold in range(n_folds):
-        start = stop
-        while stop < keys.size and keys[stop] >> _ROW_BITS == fold + 1:
-            keys[stop] &= (1 << _ROW_BITS) - 1
-            stop += 1
-        own = keys[start:stop]
-        means, cross = moments_of(design, members, own, np.empty(0))
-        moments[fold, k + 1, 0] = own.size
-        for a in range(k):
-            moments[fold, k, a] = means[a]
-            for b in range(k):
-                moments[fold, a, b] = cross[a, b]
+        fill_rough_means(design, members, rows[ends[fold] : ends[fold + 1]], moments[fold, k])
+    for limit in range(stretch, design.shape[1] + stretch, stretch):
+        for fold in range(n_folds):
+            start = stop = done[fold]
+            while stop < ends[fold + 1] and rows[stop] < limit:
+                stop += 1
+            shift, done[fold] = moments[fold, k], stop
+            add_products(
+                design, members, shift, rows[start:stop], unweighted, block, products[fold]
+            )
+    for fold in range(n_folds):
+        finish_moments(products[fold], moments[fold, k], moments[fold])
+        moments[fold, k + 1, 0] = ends[fold + 1] - ends[fold]
     return moments
 
 

@@ -43,8 +43,8 @@ def pairwise_correlations(values: FloatArray, means: FloatArray, columns: IntArr
     counts, sums, squares, products = np.zeros((4, k, k))
     for start in range(0, values.shape[1], _BLOCK):
         deviations = values[columns, start : start + _BLOCK] - means[columns, np.newaxis]
-        missing = np.isnan(deviations)
-        deviations[missing], seen = 0.0, 1.0 - missing
+        seen = (deviations == deviations).astype(np.float64)
+        deviations = np.fmax(deviations, 0.0) + np.fmin(deviations, 0.0)  # quicker than a mask
         counts += seen @ seen.T
         sums += deviations @ seen.T
         squares += np.square(deviations) @ seen.T

@@ -17,6 +17,7 @@ from mimext.kernels.jit import kernel, subkernel
 from mimext.kernels.vectors import LINE
 
 _BLOCK = 8 * GROUP
+_FETCHED_AHEAD = 4 * GROUP
 _NO_ROWS = np.empty(0, np.int64)
 
 
@@ -36,7 +37,7 @@ def _emit_group(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with cgutils.for_range(builder, k) as loop:
             column = builder.load(builder.gep(predictors.data, [loop.index]))
             offset = builder.add(builder.mul(column, n), row)
-            for ahead in range(_BLOCK, _BLOCK + GROUP, LINE):
+            for ahead in range(_FETCHED_AHEAD, _FETCHED_AHEAD + GROUP, LINE):
                 vectors.emit_prefetch(builder, design.data, builder.add(offset, word(ahead)))
             values = vectors.load(builder, design.data, offset, GROUP, available)
             values = builder.fsub(values, entry(means, loop.index))

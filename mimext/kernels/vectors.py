@@ -92,7 +92,7 @@ def emit_prefetch(builder: Any, data: Any, offset: Any) -> None:
     address = builder.bitcast(builder.gep(data, [offset]), ir.IntType(8).as_pointer())
     kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
     function = builder.module.declare_intrinsic("llvm.prefetch.p0", (), kind)
-    builder.call(function, (address, _INT32(0), _INT32(2), _INT32(1)))
+    builder.call(function, (address, _INT32(0), _INT32(3), _INT32(1)))
 
 
 def _prefetch(_: Any, array: Any, place: Any) -> Any:

@@ -7,9 +7,10 @@ from collections.abc import Generator
 from concurrent.futures import as_completed
 from dataclasses import dataclass
 
-from mimext.errors import InputError, MimextError, require
+from mimext.errors import MimextError, require
 from mimext.methods.registry import method_class, register_method
 from mimext.methods.task import Method
+from mimext.scheduler import dask_client
 from mimext.study.design import NATIVE, Design
 from mimext.study.replicate import Record, run_replicate
 from mimext.study.store import Batch
@@ -80,14 +81,7 @@ def _end_with(parent: int) -> None:
 
 def on_dask(job: Job, batches: list[Batch], scheduler: str) -> Finished:
     distributed = require("distributed", "dask")
-    try:
-        client = distributed.Client(scheduler, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot reach a Dask scheduler at {scheduler!r}: {error}. Start one with "
-            "`dask scheduler`, and its workers with `dask worker ADDRESS`."
-        ) from error
-    with client:
+    with dask_client(scheduler) as client:
         # A task's result, unlike scattered data, is made again if its worker dies.
         shared = client.submit(Job, job.design, job.own_methods, pure=False)
         futures = {client.submit(Job.__call__, shared, b, pure=False): b for b in batches}
