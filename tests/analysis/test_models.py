@@ -259,6 +259,8 @@ def test_fits_without_a_finite_optimum_warn():
         cohort().glm("I(a > 0) ~ a", "binomial")
     with pytest.warns(mx.MimextWarning, match="'flagyes' did not converge and may be infinite"):
         cohort().coxph("Surv(time, flag == 'no') ~ a + flag")
+    with pytest.warns(mx.MimextWarning, match="'time' did not converge and may be infinite"):
+        cohort().coxph("Surv(time, status) ~ time")
 
 
 @pytest.mark.parametrize(
@@ -280,6 +282,7 @@ def test_fits_without_a_finite_optimum_warn():
         ("glm", "b ~ a", {"family": "binomal"}, "Did you mean 'binomial'"),
         ("glm", "b ~ a", {"link": "logg"}, "Did you mean 'log'"),
         ("glm", "status ~ a", {"family": "binomial"}, "runs from 1 to 2"),
+        ("glm", "cbind(0 * a, 0 * a) ~ b", {"family": "binomial"}, "every count is zero"),
         ("glm", "a ~ b", {"family": "gaussian(log)"}, "range of valid means"),
         ("coxph", "time ~ a", {}, r"Surv\(time, status\)"),
         ("coxph", "Surv(time, count) ~ a", {}, "0/1, 1/2 or logical"),

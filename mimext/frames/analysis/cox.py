@@ -1,8 +1,9 @@
 """Cox models, with the conventions of R's `coxph`."""
 
+import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,7 @@ from mimext.kernels.least_squares import solve, whiten
 if TYPE_CHECKING:
     from mimext.frames.mids import Mids
 
-_Derivatives = tuple[float, FloatArray]  # see `partial_likelihood`
-_Likelihood = Callable[[FloatArray], _Derivatives]
+_Likelihood = Callable[[FloatArray], tuple[float, FloatArray]]  # see `partial_likelihood`
 
 _TIES = ("efron", "breslow")
 _MOST_STEPS = 20
@@ -57,8 +57,7 @@ def _fit(sample: Sample, ties: str, unbounded: dict[str, None]) -> Fit:
         raise InputError("A Cox model needs a term that varies within strata. Add one.")
     likelihood = _likelihood(sample, basis.T @ predictors, strata, ties)
     basis[~basis.any(axis=1)] = np.nan  # an aliased term has no estimate
-    estimates, (log_likelihood, derivatives) = _maximised(likelihood, basis.shape[1])
-    step, factor = _newton_step(derivatives)
+    estimates, log_likelihood, step, factor = _maximised(likelihood, basis.shape[1])
     roots = basis.copy()
     whiten(factor, roots)
     estimates, step, covariance = basis @ estimates, basis @ step, roots @ roots.T
@@ -135,30 +134,37 @@ def _likelihood(sample: Sample, x: FloatArray, strata: IntArray | int, ties: str
     return lambda slopes: partial_likelihood(x, slopes @ x + offset, *sets, by_entry)
 
 
+class _Point(NamedTuple):
+    estimates: FloatArray
+    log_likelihood: float
+    step: FloatArray  # Newton's, from here
+    factor: FloatArray  # of the information
+
+
 @np.errstate(all="ignore")
-def _maximised(likelihood: _Likelihood, k: int) -> tuple[FloatArray, _Derivatives]:
+def _maximised(likelihood: _Likelihood, k: int) -> _Point:
     """Newton's method with step halving."""
-    estimates = np.zeros(k)
-    best = likelihood(estimates)
-    step = _newton_step(best[1])[0]
-    for _ in range(_MOST_STEPS):
-        trial = estimates + step
-        height, derivatives = tried = likelihood(trial)
-        if abs(height - best[0]) <= _TOLERANCE * abs(height) < np.inf:
-            return trial, tried
-        if best[0] < height < np.inf:
-            estimates, best, step = trial, tried, _newton_step(derivatives)[0]
-        else:
-            step = step / 2
-    return estimates, best
-
-
-def _newton_step(derivatives: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Also the factor of the information."""
-    line, factor, _, _ = solve(derivatives)
-    if not min(factor.diagonal().tolist()) ** 2 > 1e-13 * max(derivatives.diagonal().tolist()):
+    best = _point(likelihood, np.zeros(k))
+    if not best:
         raise InputError(
             "The Cox model cannot be estimated: some term does not vary among those at risk when "
             "the events happen. Merge rare levels, or use fewer terms."
         )
-    return line[:-1], factor
+    step = best.step
+    for _ in range(_MOST_STEPS):
+        tried = _point(likelihood, best.estimates + step)
+        gain = tried.log_likelihood - best.log_likelihood if tried else -np.inf
+        if tried and abs(gain) <= _TOLERANCE * abs(tried.log_likelihood):
+            return tried
+        best, step = (tried, tried.step) if tried and gain > 0 else (best, step / 2)
+    return best
+
+
+def _point(likelihood: _Likelihood, estimates: FloatArray) -> _Point | None:
+    """None where the risks overflow, or the information is lost in rounding."""
+    height, derivatives = likelihood(estimates)
+    line, factor, _, _ = solve(derivatives)
+    regular = min(factor.diagonal().tolist()) ** 2 > 1e-13 * max(derivatives.diagonal().tolist())
+    return (
+        _Point(estimates, height, line[:-1], factor) if regular and math.isfinite(height) else None
+    )

@@ -117,6 +117,8 @@ def _response(sample: Sample, family: Family) -> tuple[FloatArray, FloatArray]:
         if (response.data < 0).any():
             raise InputError("In cbind(successes, failures), no count can be negative.")
         trials = response.data.sum(axis=0)
+        if not trials.any():
+            raise InputError("In cbind(successes, failures), every count is zero. Check them.")
         return response.data[0] / np.where(trials > 0, trials, 1), trials
     y = numeric_response(sample)
     if not family.admits(y):
