@@ -8,7 +8,7 @@ from importlib.util import find_spec as _find_spec
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __getattr__, _, _names = lazy_loader.attach_stub(__name__, __file__)
 # `help` and `import *` load every name listed, and this one cannot load without its extra.

@@ -100,7 +100,12 @@ def _alphabetical(labels: tuple[str, ...]) -> IntArray:
     return np.array([codes[label] for label in sorted_as_in_r(labels)])
 
 
+def level_label(task: Task, sample: Sample, place: int) -> str:
+    """A class as the user knows it, quoted."""
+    code = int(sample.levels[place])
+    return repr(task.column.levels[code] if task.column.levels else code)
+
+
 def unused_level_cause(task: Task, sample: Sample) -> str:
-    code = int(sample.levels[sample.counts.argmin()])
-    label = task.column.levels[code] if task.column.levels else code
-    return f"has no observed value of its level {label!r}"
+    label = level_label(task, sample, int(sample.counts.argmin()))
+    return f"has no observed value of its level {label}"

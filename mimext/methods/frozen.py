@@ -48,16 +48,16 @@ def freeze(name: str, method: Method, task: Task, stream: RStream) -> Frozen:
         return _categorical(name, method, task, stream)
     if name == "mnar.logreg" and task.predictors.size and np.ptp(task.y_observed):
         return _categorical(name, method, task, stream)
-    if isinstance(method, Pmm):
+    if type(method) is Pmm:  # a subclass of the user's may draw in its own way
         return _matching(method, task, stream)
     if name == "sample" or (name in ("cart", "rf") and not task.predictors.size):
         values = task.y_observed
         return lambda _, uniforms: pick(values, uniforms[0])
-    if isinstance(method, Midastouch):
+    if type(method) is Midastouch:
         return lambda x, u: method.drawn_at(u[0], _wanting(task, x), copy.deepcopy(stream))
-    if isinstance(method, robust.Robust):
+    if name == "robust":
         return _robust(task, stream)
-    if hasattr(method, "leaves"):
+    if name in ("cart", "rf") and hasattr(method, "leaves"):
         return _in_leaves(method.leaves, task, stream)
     return _refitting(method, task)
 

@@ -74,10 +74,8 @@ class Pmm(Method):
         scored = with_canonical_scores(task) if self.quantify and task.column.is_factor else task
         fit = least_squares(scored)
         drawn, _ = draw_coefficients(scored, fit, stream)
-        for_donors, line = (
-            drawn if self.matchtype == 2 else fit.line,
-            drawn if self.matchtype else fit.line,
-        )
+        line = drawn if self.matchtype else fit.line
+        for_donors = drawn if self.matchtype == 2 else fit.line
         model = scored.design, scored.predictors, scored.means
         donor_scores, scores = np.empty(task.observed.size), np.empty(task.wanted.size)
         fill_heights(*model, for_donors, task.observed, donor_scores, line, task.wanted, scores)

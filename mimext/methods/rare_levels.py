@@ -7,7 +7,7 @@ levels, which swamps a level with few rows. Drawn slopes then add as much again.
 import numpy as np
 
 from mimext.arrays import FloatArray
-from mimext.methods.augmentation import Sample
+from mimext.methods.augmentation import Sample, level_label
 from mimext.methods.task import Task
 from mimext.policy import Fault
 
@@ -35,13 +35,12 @@ def corrects_rare_level(task: Task, sample: Sample, drawn: bool) -> bool:
     if (task.predictors.size + 1) * (1 + drawn) * missing <= np.sqrt(sample.counts.min()):
         return False  # a bound that spares most steps the rest
     biases = missing * inflation(task, sample, drawn)
-    rarest = biases.argmax()
+    rarest = int(biases.argmax())
     if biases[rarest] <= 1:
         return False
-    code = int(sample.levels[rarest])
-    label = task.column.levels[code] if task.column.levels else code
+    label = level_label(task, sample, rarest)
     count, k = sample.counts[rarest], task.predictors.size
-    return task.corrects(RARE_LEVEL, f"has its level {label!r} in {count} rows, and {k} predictors")
+    return task.corrects(RARE_LEVEL, f"has its level {label} in {count} rows, and {k} predictors")
 
 
 def calibrating_factors(chances: FloatArray, counts: FloatArray) -> FloatArray:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
+_SAME_FOR_NUMERIC_TABLES = ("0.1.0",)  # releases
 _BATCH = 50  # replicates; part of the format, as it names the files
 _LABELS = ("replicate", "method", "seed", "error", "corrected", "reproduced")
 
@@ -93,6 +94,12 @@ class Store:
         with replacing(self._manifest) as temporary:
             temporary.write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
+    def _has_the_numbers_of(self, version: str) -> bool:
+        """Whether replicates by that release and by this one can be mixed."""
+        columns = self.design.population.model(self.design.scenarios[0]).columns
+        numeric = all(column.is_numeric for column in columns)
+        return version == mimext.__version__ or (numeric and version in _SAME_FOR_NUMERIC_TABLES)
+
     def _check(self, identity: dict[str, Any]) -> None:
         folder = repr(str(self.folder))
         try:
@@ -113,7 +120,7 @@ class Store:
                 f"The folder {folder} holds the results of another design, which differs in "
                 f"{listed(changed)}. Choose another folder, or delete that one."
             )
-        if version != mimext.__version__ and self.pending():
+        if self.pending() and not self._has_the_numbers_of(version):
             raise InputError(
                 f"The study in {folder} was begun by mimext {version}, whose numbers may differ. "
                 "Finish it with that version, or choose another folder."

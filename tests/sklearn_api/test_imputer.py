@@ -200,11 +200,12 @@ def test_types_labels_identifiers_passive_columns_and_post():
     pd.testing.assert_frame_equal(imputer.transform(new[5:]), drawn[5:])
 
 
-def test_a_method_of_the_users_own(monkeypatch):
+@pytest.mark.parametrize("base", [mx.Method, *map(registry.method_class, ("pmm", "cart"))])
+def test_a_method_of_the_users_own(monkeypatch, base):
     monkeypatch.setattr(registry, "_registered", {})
 
     @dataclass(frozen=True)
-    class Shifted(mx.Method):
+    class Shifted(base):
         def __call__(self, task, stream):
             return task.x_wanted[:, 0] + task.y_observed.size
 
