@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
-from mimext.kernels.jit import kernel
+from mimext.kernels.jit import kernel, subkernel
+from mimext.kernels.lanes import shifted_dot
 from mimext.kernels.moments import ROUNDING_NOISE
 
-_BLOCK = 1024
+_BLOCK = 256
 
 
 @kernel
@@ -33,23 +34,41 @@ def describe(values: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
     return counts, means, spreads
 
 
-@np.errstate(all="ignore")
+@subkernel
+def _correlation(sums: FloatArray) -> float:
+    count, a, b, aa, bb, ab = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
+    spread_a, spread_b = aa - a * a / count, bb - b * b / count
+    if spread_a > 1e-12 * aa and spread_b > 1e-12 * bb:
+        return (ab - a * b / count) / (math.sqrt(spread_a) * math.sqrt(spread_b))
+    return np.nan
+
+
+@kernel
 def pairwise_correlations(values: FloatArray, means: FloatArray, columns: IntArray) -> FloatArray:
     """The correlations of `columns` over the rows that each pair shares, below the diagonal.
 
     Everything else is NaN, as is the correlation of a pair in which one does not vary.
     """
     k = columns.size
-    counts, sums, squares, products = np.zeros((4, k, k))
+    sums = np.zeros((k * (k - 1) // 2, 6))
+    powers = np.empty((3 * k, _BLOCK))  # 0, 1 and 2 of each deviation, or zeros where missing
     for start in range(0, values.shape[1], _BLOCK):
-        deviations = values[columns, start : start + _BLOCK] - means[columns, np.newaxis]
-        seen = (deviations == deviations).astype(np.float64)
-        deviations = np.fmax(deviations, 0.0) + np.fmin(deviations, 0.0)  # quicker than a mask
-        counts += seen @ seen.T
-        sums += deviations @ seen.T
-        squares += np.square(deviations) @ seen.T
-        products += deviations @ deviations.T
-    centred = squares - sums * sums / counts
-    spreads = np.sqrt(np.where(centred > 1e-12 * squares, centred, np.nan))
-    correlations = (products - sums * sums.T / counts) / (spreads * spreads.T)
-    return np.where(np.tri(k, k, -1, bool), correlations, np.nan)
+        size = _BLOCK if start + _BLOCK < values.shape[1] else values.shape[1] - start
+        for j in range(k):
+            for i in range(size):
+                deviation = values[columns[j], start + i] - means[columns[j]]
+                seen = not math.isnan(deviation)
+                powers[3 * j, i] = 1.0 if seen else 0.0
+                powers[3 * j + 1, i] = deviation if seen else 0.0
+                powers[3 * j + 2, i] = deviation * deviation if seen else 0.0
+        for a in range(k):
+            for b in range(a):
+                for term in range(6):
+                    left = powers[3 * a + (0, 1, 0, 2, 0, 1)[term]][:size]
+                    right = powers[3 * b + (0, 0, 1, 0, 2, 1)[term]][:size]
+                    sums[a * (a - 1) // 2 + b, term] += shifted_dot(left, 0.0, right, 0.0)
+    correlations = np.empty((k, k))
+    for a in range(k):
+        for b in range(k):
+            correlations[a, b] = _correlation(sums[a * (a - 1) // 2 + b]) if b < a else np.nan
+    return correlations
