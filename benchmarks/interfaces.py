@@ -28,9 +28,10 @@ _READERS_IN_R = {
 def start_up() -> Iterator[Timing]:
     in_r = process_seconds(rscript("imp <- mice::mice(mice::nhanes, seed = 1, printFlag = FALSE)"))
     python = [sys.executable, "-c", _NHANES]
-    with tempfile.TemporaryDirectory() as cache:
-        first = process_seconds(python, 1, {"MIMEXT_CACHE": cache})
-    yield Timing("first ever run, compiling", "nhanes", first, "Rscript", in_r)
+    for _ in range(5):  # nobody gets the best of several first runs, so each is shown
+        with tempfile.TemporaryDirectory() as cache:
+            first = process_seconds(python, 1, {"MIMEXT_CACHE": cache})
+        yield Timing("first ever run, compiling", "nhanes", first, "Rscript", in_r)
     yield Timing(
         "new process: import and impute", "nhanes", process_seconds(python), "Rscript", in_r
     )
