@@ -108,9 +108,21 @@ def fill_heights(
         start += _BLOCK
 
 
+def predict_two(
+    design: FloatArray,
+    predictors: IntArray,
+    means: FloatArray,
+    line: FloatArray,
+    rows: IntArray,
+    other_line: FloatArray,
+    other_rows: IntArray,
+) -> tuple[FloatArray, FloatArray]:
+    heights, others = np.empty(rows.size), np.empty(other_rows.size)
+    fill_heights(design, predictors, means, line, rows, heights, other_line, other_rows, others)
+    return heights, others
+
+
 def predict(
     design: FloatArray, predictors: IntArray, means: FloatArray, line: FloatArray, rows: IntArray
 ) -> FloatArray:
-    heights = np.empty(rows.size)
-    fill_heights(design, predictors, means, line, rows, heights, line, _NO_ROWS, heights)
-    return heights
+    return predict_two(design, predictors, means, line, rows, line, _NO_ROWS)[0]

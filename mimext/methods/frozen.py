@@ -179,7 +179,7 @@ def _robust(task: Task, stream: RStream) -> Frozen:
         own.ignored = np.arange(own.design.shape[1]) >= own.observed.size
         model = robust.fitted(own)
         assert not isinstance(model, Method), "the observed rows alone decide that"
-        return model.draw(copy.deepcopy(stream), lambda _: pick(normals, uniforms[0]))
+        return robust.draw(model, copy.deepcopy(stream), lambda _: pick(normals, uniforms[0]))
 
     return draw
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mimext.arrays import FloatArray, IntArray
 from mimext.kernels.normal import add_noise
-from mimext.kernels.prediction import fill_heights
+from mimext.kernels.prediction import predict_two
 from mimext.kernels.rstream import RStream
 from mimext.methods.elastic_net import FEWEST_FOLDS, CvGlmnet, cv_design, draw_folds
 from mimext.methods.linear import Norm
@@ -58,8 +58,7 @@ class LassoNorm(_Lasso):
         drawn = stream.sample(n, replace=True)
         fit = self._cross_validate(task, task.observed.take(drawn), stream)
         model, line = (task.design, task.predictors, fit.means), np.append(fit.slopes, 0.0)
-        fitted, heights = np.empty(n), np.empty(task.wanted.size)
-        fill_heights(*model, line, task.observed, fitted, line, task.wanted, heights)
+        fitted, heights = predict_two(*model, line, task.observed, line, task.wanted)
         sigma = math.sqrt(np.square(task.y_observed - fit.means[-1] - fitted).take(drawn).sum() / n)
         return add_noise(stream.state, heights, fit.means[-1], sigma)
 

@@ -9,7 +9,7 @@ import numpy as np
 from mimext.arrays import FloatArray, IntArray
 from mimext.errors import InputError
 from mimext.kernels import matching
-from mimext.kernels.prediction import fill_heights
+from mimext.kernels.prediction import predict_two
 from mimext.kernels.rstream import RStream
 from mimext.methods.quantify import with_canonical_scores
 from mimext.methods.regression import (
@@ -77,8 +77,7 @@ class Pmm(Method):
         line = drawn if self.matchtype else fit.line
         for_donors = drawn if self.matchtype == 2 else fit.line
         model = scored.design, scored.predictors, scored.means
-        donor_scores, scores = np.empty(task.observed.size), np.empty(task.wanted.size)
-        fill_heights(*model, for_donors, task.observed, donor_scores, line, task.wanted, scores)
+        donor_scores, scores = predict_two(*model, for_donors, task.observed, line, task.wanted)
         pool = min(int(self.donors), task.observed.size)
         return Scoring(task, scored, donor_scores, scores, line, pool, fit.rss)
 

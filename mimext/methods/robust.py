@@ -48,8 +48,8 @@ class Robust(Method):
         if isinstance(model, Method):
             return model(task, stream)
         if task.policy.last_iteration:
-            _report(task, model.table, model.wild, model.rows, model.fit)
-        return model.draw(stream, stream.normal)
+            _report(task, model)
+        return draw(model, stream, stream.normal)
 
 
 class _Model(NamedTuple):
@@ -58,11 +58,6 @@ class _Model(NamedTuple):
     typical: IntArray  # rows whose predictors were all sound at first
     rows: IntArray  # observed rows whose predictors are trusted
     fit: Trimmed
-
-    def draw(self, stream: RStream, normals: Callable[[int], FloatArray]) -> FloatArray:
-        table = self.table
-        values = _draw(table, self.wild, self.typical, self.fit, stream, normals)
-        return table.centre + table.spread * values
 
 
 def fitted(task: Task) -> _Model | Method:
@@ -177,14 +172,9 @@ def _proven_reach(distances: FloatArray, evidence: FloatArray) -> float:
     return min(_REACH * distances[last], (distances[last] + distances[last + 1]) / 2)
 
 
-def _draw(
-    table: _Standardised,
-    wild: BoolArray,
-    typical: IntArray,
-    fit: Trimmed,
-    stream: RStream,
-    normals: Callable[[int], FloatArray],
-) -> FloatArray:
+def draw(model: _Model, stream: RStream, normals: Callable[[int], FloatArray]) -> FloatArray:
+    """A value for each wanted row, whose noise comes from `normals`."""
+    table, wild, typical, _, fit = model
     data, wanted = table.data, table.wanted
     line, sigma = draw_line(
         stream.state, fit.line, fit.factor, fit.means, fit.rows.size, fit.variance * fit.df, fit.df
@@ -200,12 +190,11 @@ def _draw(
         expected, doubts = bulk.project(data[:-1].take(rows, axis=1), wild[rows], slopes)
         heights[doubtful] = expected + fit.means[-1] + line[-1] - (slopes * fit.means[:-1]).sum()
         variances[doubtful] += doubts
-    return heights + np.sqrt(variances) * noise
+    return table.centre + table.spread * (heights + np.sqrt(variances) * noise)
 
 
-def _report(
-    task: Task, table: _Standardised, wild: BoolArray, rows: IntArray, fit: Trimmed
-) -> None:
+def _report(task: Task, model: _Model) -> None:
+    table, wild, _, rows, fit = model
     name, policy = task.column.name, task.policy
     for place, cells in zip(task.predictors, wild.T, strict=True):
         if (doubted := table.rows[cells]).size:

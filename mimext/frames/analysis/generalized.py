@@ -13,7 +13,7 @@ from mimext.errors import InputError, listed, warn
 from mimext.formulas.values import used_levels
 from mimext.frames.analysis.families import Family, family_of
 from mimext.frames.analysis.fits import Fit, Fits
-from mimext.frames.analysis.linear import numeric_response
+from mimext.frames.analysis.linear import normal_log_likelihood, numeric_response
 from mimext.frames.analysis.model import Model
 from mimext.frames.analysis.sample import Sample
 from mimext.inference.ols import fit_ols
@@ -173,8 +173,7 @@ def _log_likelihood(
     if family.name == "binomial" and ((weights == 1) & (y == y * y)).all():
         return -fit.deviance / 2  # a perfect fit to plain outcomes has a likelihood of 1
     if family.name == "gaussian":
-        spread = np.log(2 * math.pi * fit.deviance / y.size)
-        return float(np.log(weights).sum() - y.size * (spread + 1)) / 2
+        return normal_log_likelihood(fit.deviance, y.size, weights)
     from scipy.special import gammaln, xlog1py, xlogy
 
     means, dispersion = fit.fitted, fit.deviance / weights.sum()

@@ -30,6 +30,12 @@ def numeric_response(sample: Sample) -> FloatArray:
     return sample.response.data
 
 
+def normal_log_likelihood(rss: float, n: int, weights: FloatArray | None) -> float:
+    """At the variance that is most likely."""
+    log_weights = 0.0 if weights is None else np.log(weights).sum()
+    return float(log_weights - n * (np.log(2 * math.pi * rss / n) + 1)) / 2
+
+
 @np.errstate(divide="ignore", invalid="ignore")
 def _fit(sample: Sample) -> Fit:
     n, weights, offset = sample.n, sample.weights, sample.offset
@@ -40,12 +46,11 @@ def _fit(sample: Sample) -> Fit:
     fits = fit_ols(sample.design[np.newaxis], batch_weights, sample.intercept)
     df, rss = int(fits.df_residual[0]), fits.rss[0]
     unexplained = rss / fits.tss[0]
-    log_weights = 0.0 if weights is None else np.log(weights).sum()
     return sample.fit(
         fits.estimates[0],
         fits.covariances[0],
         df,
-        log_likelihood=float(log_weights - n * (np.log(2 * math.pi * rss / n) + 1)) / 2,
+        log_likelihood=normal_log_likelihood(rss, n, weights),
         r_squared=float(1 - unexplained),
         adj_r_squared=float(1 - unexplained * (n - sample.intercept) / df),
     )
