@@ -11,6 +11,9 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.registry import CPUDispatcher
+
+from mimext.kernels.interrupts import ctrl_c_deferred, undisguised
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,14 +37,41 @@ _CACHE_FOLDER = _cache_folder()
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _Kernel(CPUDispatcher):
+    """Numba's compiled function, made safe to interrupt."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return _call(self, *arguments)
+        except SystemError as error:
+            raise undisguised(error) from None
+
+    def compile(self, sig: Any) -> Any:
+        """Compile, or load from the cache. Collecting garbage meanwhile slows that by a tenth."""
+        collecting = gc.isenabled()
+        with ctrl_c_deferred():
+            gc.disable()
+            try:
+                return super().compile(sig)
+            finally:
+                if collecting:
+                    gc.enable()
+
+
+_call = CPUDispatcher.__call__
+
+
 def kernel(function: Function) -> Function:
     """Compile a function on first use and cache it. Pass it writable C-ordered arrays only."""
-    config: Any = numba.config
-    users_folder, config.CACHE_DIR = config.CACHE_DIR, _CACHE_FOLDER
-    try:
-        return numba.njit(cache=bool(_CACHE_FOLDER), **_OPTIONS)(function)
-    finally:
-        config.CACHE_DIR = users_folder
+    compiled: Any = _Kernel(function, targetoptions={"nopython": True, **_OPTIONS})
+    if _CACHE_FOLDER:
+        config: Any = numba.config
+        users_folder, config.CACHE_DIR = config.CACHE_DIR, _CACHE_FOLDER
+        try:
+            compiled.enable_caching()
+        finally:
+            config.CACHE_DIR = users_folder
+    return compiled
 
 
 def subkernel(function: Function) -> Function:
@@ -52,17 +82,13 @@ def subkernel(function: Function) -> Function:
     return numba.extending.register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
-def _is_ours(event: Any) -> bool:
-    return str(event.data["dispatcher"].py_func.__module__).startswith(__package__)
-
-
 class _CompileNotice(event.Listener):
     """Says, once, why the first run waits."""
 
     shown = False
 
     def on_start(self, event: Any) -> None:
-        if self.shown or not _is_ours(event):
+        if self.shown or not isinstance(event.data["dispatcher"], _Kernel):
             return
         self.shown = True
         later = (
@@ -76,21 +102,4 @@ class _CompileNotice(event.Listener):
         pass
 
 
-class _PausedCollector(event.Listener):
-    """Compiling makes so many objects that looking among them for garbage slows it by a tenth."""
-
-    paused_by: object = None
-
-    def on_start(self, event: Any) -> None:
-        if _is_ours(event) and gc.isenabled():
-            gc.disable()
-            self.paused_by = event.data["dispatcher"]
-
-    def on_end(self, event: Any) -> None:
-        if event.data["dispatcher"] is self.paused_by:
-            gc.enable()
-            self.paused_by = None
-
-
 event.register("numba:compile", _CompileNotice())
-event.register("numba:compile", _PausedCollector())

@@ -83,8 +83,8 @@ def _record(replicate: Replicate, label: str) -> Record:
         stream = RStream(replicate.seed_for("analysis", label))
         analysed = ANALYSES[replicate.scenario.analysis](variables, folds, stream)
         record.update(error="", numbers=_numbers(replicate.sample, variables, analysed))
-    except CouldNotCheckError:
-        raise  # R is at fault, not this replicate, which a later run may yet complete
+    except (CouldNotCheckError, MemoryError):
+        raise  # no fault of this replicate, which a later run may yet complete
     except Exception as error:  # a user's method may raise anything
         unknown = np.full(len(number_columns(len(replicate.model.terms))), np.nan)
         record.update(error=f"{type(error).__name__}: {error}", numbers=unknown)

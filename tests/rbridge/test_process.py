@@ -1,7 +1,6 @@
 import multiprocessing
 import os
 import select
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ import pytest
 
 import mimext as mx
 import mimext_rbridge as rb
+from tests.interrupts import ctrl_c_enabled
 
 
 def r_process():
@@ -68,12 +68,8 @@ def test_a_crash_is_an_error_and_the_next_call_works():
 def test_ctrl_c_stops_r_and_its_reply_reaches_nobody():
     before = r_process()
     interrupt = "function(parent) { tools::pskill(parent, tools::SIGINT); Sys.sleep(60); -1 }"
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            rb.call(interrupt, os.getpid())
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    with pytest.raises(KeyboardInterrupt), ctrl_c_enabled():
+        rb.call(interrupt, os.getpid())
     with pytest.raises(ProcessLookupError):
         os.kill(before, 0)
     assert rb.call("sqrt", 9) == 3

@@ -16,6 +16,7 @@ import pytest
 
 import mimext as mx
 from mimext import study
+from tests.interrupts import ctrl_c_after
 
 DESIGN = {
     "replicates": 70,
@@ -72,6 +73,30 @@ study.run(DESIGN, {str(folder)!r}, workers=1)"""
     written = kept.stat().st_mtime_ns
     assert_identical(study.run(DESIGN, folder, workers=2, report=False), reference)
     assert kept.stat().st_mtime_ns == written
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_in_a_kernel_is_not_stored_as_a_failed_replicate(run):
+    @dataclass(frozen=True)
+    class Slow(mx.Method):
+        def __call__(self, task, stream):
+            with ctrl_c_after(0.005):
+                return stream.normal(5_000_000)[: task.wanted.size]
+
+    mx.register_method("slow", Slow)
+    with pytest.raises(KeyboardInterrupt):
+        run(replicates=2, methods="slow", grid={"n": 30, "m": 2})
+
+
+def test_a_lack_of_memory_is_not_stored_as_a_failed_replicate(run):
+    @dataclass(frozen=True)
+    class Greedy(mx.Method):
+        def __call__(self, task, stream):
+            raise MemoryError
+
+    mx.register_method("greedy", Greedy)
+    with pytest.raises(MemoryError):
+        run(replicates=2, methods="greedy", grid={"n": 30, "m": 2})
 
 
 def test_workers_do_not_outlive_a_killed_run(tmp_path):
