@@ -11,7 +11,7 @@ from mimext.columns import Column, Table
 from mimext.engine.rowwise import RowImputer
 from mimext.engine.sampler import Chains
 from mimext.engine.settings import DEFAULT_METHODS, MethodChoice, is_passive, missing_rows
-from mimext.engine.streams import Keys
+from mimext.engine.streams import Keys, mixed
 from mimext.errors import InputError, require
 from mimext.frames.completion import Completer
 from mimext.frames.mice import ARGUMENTS, mice
@@ -166,7 +166,8 @@ class MiceImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
             ensure_all_finite="allow-nan",
         )
         data = given if typed else pd.DataFrame(checked).infer_objects().add_prefix("x")
-        return data if reset else data.set_axis(self.mids_.source.columns, axis=1)
+        names = data.columns if reset else self.mids_.source.columns
+        return data if names.identical(data.columns) else data.set_axis(names, axis=1)
 
     def _row_imputer(self, imp: Mids) -> RowImputer:
         table, settled = imp.table, imputed_columns(imp.settings) | identifiers(imp)
@@ -206,5 +207,5 @@ def _keys(table: Table, training: Sequence[Column]) -> Keys:
     values[np.isnan(values)] = np.nan  # one of its many bit patterns
     keys: Any = pd.util.hash_pandas_object(table.row_labels).to_numpy()
     for bits in values.view(np.uint64):
-        keys = pd.util.hash_array(keys ^ bits) + np.uint64(1)
+        keys = mixed(keys ^ bits) + 1
     return keys

@@ -153,6 +153,8 @@ class _FrozenVisit(ModelVisit):
         policy: Policy,
     ) -> FloatArray:
         model = self.imputer.conditional(self.variable.column.name, without, policy)
+        if not (self.stale or model.partners):
+            return model.draw(x.take(model.places, 0), uniforms)
         values, left = np.empty(rows.size), np.ones(rows.size, bool)
         stale = sorted((self.stale.keys() & self.inputs.keys()) - {*without})
         unusable = [(other, self.stale[other][rows]) for other in stale]

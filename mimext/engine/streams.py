@@ -1,5 +1,8 @@
 """Independent sources of random numbers, all derived from one seed."""
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,9 +21,18 @@ def derived_stream(seed: int, *key: int) -> RStream:
 
 
 def keyed_uniforms(keys: Keys, seed: int, *step: int) -> FloatArray:
-    """Two uniforms for each key, shape (2, keys), by the mixing function of SplitMix64."""
+    """Two uniforms for each key, shape (2, keys)."""
+    return ((mixed(keys + _salts(seed, step)) >> 12) + 0.5) / 2**52
+
+
+def mixed(bits: NDArray[Any]) -> Keys:
+    """The mixing function of SplitMix64."""
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
+    return bits ^ (bits >> 31)
+
+
+@lru_cache(maxsize=4096)  # every call of a fitted transformer takes the same steps
+def _salts(seed: int, step: tuple[int, ...]) -> Keys:
     salts = np.random.SeedSequence(seed % 2**32, spawn_key=step).generate_state(2, np.uint64)
-    bits = keys + salts[:, np.newaxis]
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return ((bits >> np.uint64(12)) + 0.5) / 2**52
+    return salts.astype(np.uint64)[:, np.newaxis]

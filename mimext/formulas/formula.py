@@ -13,6 +13,7 @@ from mimext.formulas.model_matrix import ModelMatrix
 from mimext.formulas.syntax import parse
 from mimext.formulas.terms import Terms, expand, sum_of
 from mimext.formulas.tree import Chain, Name, Node, Prefix, names_in
+from mimext.formulas.values import Value
 from mimext.policy import Fault, Policy
 
 DOT_TAKES_ALL = Fault(
@@ -99,18 +100,21 @@ class Formula:
     def predictor_names(self) -> tuple[str, ...]:
         """R's names for the design's columns, without the intercept."""
         no_rows = dict.fromkeys(self.variables, np.empty(0))
-        return self._matrix(no_rows if self._values is None else self._values).names
+        values = no_rows if self._values is None else self._values
+        return ModelMatrix(self.terms, self._evaluated(values)).names
 
     def predictors(self, values: Values) -> FloatArray:
         """The design (predictors, n), with NaN where a value that it needs is missing."""
-        matrix = self._matrix(values)
+        variables = self._evaluated(values)
+        matrix = ModelMatrix(self.terms, variables)
         if matrix.names != self.predictor_names:
             changed = sorted(set(matrix.names) ^ set(self.predictor_names))
             raise InputError(
                 f"The levels in the model for {self.left.text} change as it is imputed: "
                 f"{listed(changed)}. Make the column a category, or give the levels or breaks."
             )
-        return matrix.fill(np.empty((len(matrix.names), len(values[next(iter(values))]))))
+        n = len(values[next(iter(values))])
+        return matrix.fill(variables, np.empty((len(matrix.names), n)))
 
-    def _matrix(self, values: Values) -> ModelMatrix:
-        return ModelMatrix(self.terms, [expression(values) for expression in self.expressions])
+    def _evaluated(self, values: Values) -> list[Value]:
+        return [expression(values) for expression in self.expressions]

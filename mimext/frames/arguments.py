@@ -190,7 +190,9 @@ def starting_values(
     initial = {}
     for j, column in enumerate(table.columns):
         if column.name in imputed:
-            initial[column.name] = encode_like(data.iloc[:, j], column, frame.iloc[:, places[j]])
+            initial[column.name] = encode_like(
+                data.iloc[:, j].dtype, column, frame.iloc[:, places[j]]
+            )
             if not np.isfinite(initial[column.name][settings.where[column.name]]).all():
                 raise InputError(
                     f"data_init has no value for some cells of column {column.name!r}."

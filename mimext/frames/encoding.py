@@ -99,9 +99,11 @@ def level_labels(name: str, categories: Iterable[object]) -> tuple[str, ...]:
     return labels
 
 
-def encode_like(original: "pd.Series[Any]", column: Column, values: Any) -> FloatArray:
-    """Other values for a column, on the scale or in the codes of `original`."""
-    series = pd.Series(values, dtype=original.dtype if column.time == "period" else None)
+def encode_like(dtype: Any, column: Column, values: Any) -> FloatArray:
+    """Other values for a column of this type, on its scale or in its codes."""
+    series = values if isinstance(values, pd.Series) else pd.Series(values)
+    if column.time == "period":
+        series = pd.Series(values, dtype=dtype)
     if column.time:
         return encode_times(column, series)
     given, encoded = encode_column(column.name, series)

@@ -53,13 +53,14 @@ def encode_new_rows(imp: Mids, newdata: pd.DataFrame) -> Table:
         odd = sorted({*given} ^ {*names}) or given
         raise InputError(f"newdata must have the columns of the run, once each: see {listed(odd)}.")
     columns, values = [], []
-    for j, column in enumerate(imp.table.columns):
-        series = newdata.iloc[:, given.index(column.name)]
+    by_name = {str(label): series for label, series in newdata.items()}
+    for j, (column, dtype) in enumerate(zip(imp.table.columns, imp.source.dtypes, strict=True)):
+        series = by_name[column.name]
         if column.is_factor and not _is_modelled(imp.settings, column.name, j):
             found = level_labels(column.name, series.dropna().unique())
             column = replace(column, levels=tuple(dict.fromkeys(column.levels + found)))
         columns.append(column)
-        values.append(encode_like(imp.source.iloc[:, j], column, series))
+        values.append(encode_like(dtype, column, series))
         if np.isinf(values[-1]).any() and _is_modelled(imp.settings, column.name, j):
             raise InputError(
                 f"Column {column.name!r} of the new rows has an infinite value. Replace it with a "

@@ -67,7 +67,7 @@ class PostFunction:
             )
         if isinstance(adjusted, pd.Series) and _is_reordered(adjusted.index, frame.index):
             adjusted = adjusted.reindex(frame.index)
-        return encode_like(data.iloc[:, place], table.columns[place], adjusted)
+        return encode_like(data.iloc[:, place].dtype, table.columns[place], adjusted)
 
 
 def _is_reordered(labels: "pd.Index[Any]", rows: "pd.Index[Any]") -> bool:

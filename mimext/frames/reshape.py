@@ -114,7 +114,7 @@ def _needs_imputations(
     """The rows in which the incomplete table gives another value than the first imputation."""
     try:
         return ~_same(
-            encode_like(first, column, _derived(imp.data, column.name, function)), encoded
+            encode_like(first.dtype, column, _derived(imp.data, column.name, function)), encoded
         )
     except (TypeError, ValueError):  # it was written for complete tables, as `astype(int)` is
         return imp.where.any(axis=1).to_numpy()

@@ -20,7 +20,6 @@ class OlsFits:
     df_residual: IntArray  # (m,)
     rss: FloatArray  # (m,)
     tss: FloatArray  # (m,), about the mean if there is an intercept
-    bases: FloatArray  # (m, p, p): triangles B for which X B is orthonormal; zero where aliased
 
     @property
     def variances(self) -> FloatArray:
@@ -34,21 +33,34 @@ def fit_ols(
 
     Weights (m, n) are positive. A column that depends on earlier ones is aliased, as in R.
     """
-    designs = _for_kernel(designs)
-    m, _, n = designs.shape
-    weights = np.empty((m, 0)) if weights is None else _for_kernel(weights)
-    estimates, bases, rss, tss, amplification = fit_each(designs, weights, intercept)
-    for i in (amplification > _TOLERATED_AMPLIFICATION).nonzero()[0]:
-        estimates[i], bases[i], rss[i] = _refined(designs[i], weights[i : i + 1], intercept)
-    if not intercept:
-        estimates, bases = estimates[:, 1:], bases[:, 1:, 1:]
+    estimates, bases, rss, tss = _solved(designs, weights, intercept)
     kept = bases.diagonal(axis1=1, axis2=2) != 0
-    df = n - kept.sum(axis=1)
+    df = designs.shape[2] - kept.sum(axis=1)
     variance = rss / np.where(df > 0, df, np.nan)
     covariances = bases @ bases.mT * variance[:, np.newaxis, np.newaxis]
     if not kept.all():
         estimates[~kept] = covariances[~kept] = covariances.mT[~kept] = np.nan
-    return OlsFits(estimates, covariances, df, rss, tss, bases)
+    return OlsFits(estimates, covariances, df, rss, tss)
+
+
+def orthonormal_basis(predictors: FloatArray, intercept: bool) -> FloatArray:
+    """For predictors (k, n), the triangle B for which X B is orthonormal; zero where aliased."""
+    design = np.zeros((1, len(predictors) + 1, predictors.shape[1]))
+    design[0, :-1] = predictors
+    return _solved(design, None, intercept)[1][0]
+
+
+def _solved(
+    designs: FloatArray, weights: FloatArray | None, intercept: bool
+) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
+    designs = _for_kernel(designs)
+    weights = np.empty((len(designs), 0)) if weights is None else _for_kernel(weights)
+    estimates, bases, rss, tss, amplification = fit_each(designs, weights, intercept)
+    for i in (amplification > _TOLERATED_AMPLIFICATION).nonzero()[0].tolist():
+        estimates[i], bases[i], rss[i] = _refined(designs[i], weights[i : i + 1], intercept)
+    if not intercept:
+        estimates, bases = estimates[:, 1:], bases[:, 1:, 1:]
+    return estimates, bases, rss, tss
 
 
 def _for_kernel(values: FloatArray) -> FloatArray:

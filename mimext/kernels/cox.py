@@ -15,6 +15,7 @@ from mimext.kernels.slots import Places
 # For each event: its row; and, counted from 1 with 0 for none, the last row of its tie, the last
 # before that tie's events, and the last in `by_entry` that has yet to enter.
 _ROW, _LAST, _BEFORE, _ABSENT = range(4)
+_LOST_IN_SUBTRACTION = 1e-11  # of the risk of those who have yet to enter
 
 
 @kernel
@@ -115,6 +116,7 @@ def partial_likelihood(
     """The log-likelihood, and the information with the score below it, as `solve` takes them.
 
     `x` is (k, n), and `scores` are log risks. `by_entry` is empty if nobody enters late.
+    All is NaN if those who have yet to enter so outweigh a risk set that it has no digits left.
     """
     k, n = x.shape
     risks, values, sums = np.empty(n), np.empty(n), np.empty(n + 1)
@@ -122,6 +124,9 @@ def partial_likelihood(
     for i in range(n):
         risks[i] = exp(scores[i])
     _sum_over_risk_sets(risks, marks, gone, carries, by_entry, sums, inverses)
+    for e in range(gone.size if by_entry.size else 0):
+        if inverses[e] < _LOST_IN_SUBTRACTION * sums[marks[_ABSENT, e]]:
+            inverses[e] = np.nan
     for e in range(gone.size):
         values[e], inverses[e] = log(inverses[e]), 1 / inverses[e]
     height, derivatives = 0.0, np.zeros((k + 1, k + 1))

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy.special import expit
+from scipy.optimize import brentq
+from scipy.special import expit, softmax
 
 import mimext as mx
 import mimext_rbridge as rb
@@ -305,3 +306,58 @@ mx.pool(imp.lm("chl ~ age + bmi")).summary(conf_int=True)
 imp.glm("I(chl > 190) ~ bmi", "binomial")
 print(sorted({"statsmodels", "scipy.stats"} & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def entering_late(span):
+    """The later a row enters, the higher its offset `o`, by `span` in all."""
+    rng = np.random.default_rng(1)
+    start = rng.random(300)
+    stop, event = start + rng.exponential(0.2, 300), rng.random(300) < 0.7
+    return complete_table(
+        start=start, stop=stop, event=event, x=rng.normal(size=300), o=span * start
+    )
+
+
+@pytest.mark.parametrize("span", [10, 15, 20, 25, 30, 35])
+def test_coxph_with_late_entry_and_a_wide_offset_is_right_or_says_so(span):
+    imp = entering_late(span)
+    start, stop, event, x, offset = imp.data[["start", "stop", "event", "x", "o"]].to_numpy(float).T
+    at_risk = (start < stop[event > 0, np.newaxis]) & (stop >= stop[event > 0, np.newaxis])
+
+    def score(slope):
+        shares = softmax(np.where(at_risk, slope * x + offset, -np.inf), axis=1)
+        return x @ event - (shares @ x).sum()
+
+    try:
+        fit = imp.coxph("Surv(start, stop, event) ~ x + offset(o)").analyses[0]
+    except (mx.MimextWarning, mx.MimextError):
+        assert span > 15
+    else:
+        assert fit.estimates[0] == pytest.approx(brentq(score, -5, 5), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("response", "span"), [("start, stop", 33), ("start, stop", 60), ("stop", 3000)]
+)
+def test_coxph_refuses_an_offset_that_rounding_would_swallow(response, span):
+    with pytest.raises(mx.MimextError, match="offset gives some rows so much more hazard"):
+        entering_late(span).coxph(f"Surv({response}, event) ~ x + offset(o)")
+
+
+def test_coxph_warns_of_a_coefficient_that_rounding_would_swallow():
+    rng = np.random.default_rng(1)
+    period, own = np.repeat(np.arange(20.0), 30), rng.normal(size=600)
+    wait = rng.exponential(np.exp(-own))  # within a period, x has a coefficient of 1
+    stop, x = period + np.minimum(wait, 1), own + 3 * period
+    stop[0] = 30  # never lets the risk set run empty
+    x[0] = -5
+    imp = complete_table(start=period, stop=stop, event=(wait < 1) & (stop < 30), x=x)
+    with pytest.warns(mx.MimextWarning, match="'x' did not converge"):
+        imp.coxph("Surv(start, stop, event) ~ x")
+
+
+def test_each_imputation_has_its_own_levels():
+    imp, formula = cohort(), "a ~ cut(b, quantile(b), include.lowest = TRUE) + poly(count, 2)"
+    expected = in_r(imp, f"lapply(each(lm({formula}))$analyses, function(f) names(coef(f)))")
+    assert len({tuple(terms) for terms in expected}) > 1
+    assert [list(fit.terms) for fit in imp.lm(formula)] == [list(terms) for terms in expected]

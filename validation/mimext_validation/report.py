@@ -4,7 +4,7 @@ import json
 import math
 import platform
 from dataclasses import dataclass, field
-from importlib.metadata import version
+from importlib import import_module
 from typing import Any
 
 import mimext
@@ -105,7 +105,8 @@ def facts(title: str, text: str, values: dict[str, Any], folded: bool = False) -
 def closing_sections(r_side: dict[str, Any]) -> dict[str, Section]:
     """The software, and the tolerances."""
     software = {"mimext": mimext.__version__, "Python": platform.python_version()}
-    software |= {name: version(name) for name in ("numpy", "scipy", "numba", "pandas")}
+    libraries = ("numpy", "scipy", "numba", "pandas")
+    software |= {name: import_module(name).__version__ for name in libraries}
     software["machine"] = f"{platform.system()} {platform.machine()}"
     limits = {name.lower(): value for name, value in vars(tolerances).items() if name.isupper()}
     limits |= {f"least margin: {k}": v for k, v in limits.pop("least_margins").items()}

@@ -12,7 +12,7 @@ from mimext.errors import InputError, listed, unknown, warn
 from mimext.frames.analysis.fits import Fit, Fits
 from mimext.frames.analysis.model import Model
 from mimext.frames.analysis.sample import Sample
-from mimext.inference.ols import fit_ols
+from mimext.inference.ols import orthonormal_basis
 from mimext.kernels.cox import partial_likelihood, risk_sets
 from mimext.kernels.least_squares import solve, whiten
 
@@ -49,7 +49,7 @@ def coxph(imp: "Mids", formula: str, ties: str = "efron", **options: Any) -> Fit
 
 def _fit(sample: Sample, ties: str, unbounded: dict[str, None]) -> Fit:
     events = sample.response.data[-1]
-    if not events.any():
+    if not (n_events := int(np.count_nonzero(events))):
         raise InputError("There is no event to fit a Cox model to. Check the coding of the status.")
     strata, predictors = _within_strata(sample)
     basis = _orthonormal_basis(predictors)
@@ -61,9 +61,10 @@ def _fit(sample: Sample, ties: str, unbounded: dict[str, None]) -> Fit:
     roots = basis.copy()
     whiten(factor, roots)
     estimates, step, covariance = basis @ estimates, basis @ step, roots @ roots.T
-    moving = np.abs(step) > _TOLERANCE**0.5 * np.maximum(np.abs(estimates), _floor(sample))
-    unbounded.update({sample.terms[j]: None for j in moving.nonzero()[0]})
-    df = max(int(events.sum()) - len(sample.terms), 1)
+    for j in (np.abs(step) > _TOLERANCE**0.5 * np.abs(estimates)).nonzero()[0].tolist():
+        if abs(step[j]) * np.ptp(sample.predictors[j]) > _TOLERANCE**0.5:  # in log hazard
+            unbounded[sample.terms[j]] = None
+    df = max(n_events - len(sample.terms), 1)
     return sample.fit(estimates, covariance, df, log_likelihood=log_likelihood)
 
 
@@ -83,20 +84,11 @@ def _within_strata(sample: Sample) -> tuple[IntArray | int, FloatArray]:
 
 def _orthonormal_basis(predictors: FloatArray) -> FloatArray:
     """The (k, rank) combinations to fit, so that no column's units cost digits."""
-    k, n = predictors.shape
-    design = np.zeros((1, k + 1, n))
-    design[0, :k] = predictors
-    basis = fit_ols(design, intercept=False).bases[0] * n**0.5
+    basis = orthonormal_basis(predictors, intercept=False) * predictors.shape[1] ** 0.5
     return basis.compress(basis.diagonal() != 0, axis=1)
 
 
-@np.errstate(divide="ignore")
-def _floor(sample: Sample) -> FloatArray:
-    """For each term, the coefficient that spans one unit of log hazard."""
-    return 1 / np.ptp(sample.predictors, axis=1)
-
-
-def _ranks(times: FloatArray) -> tuple[IntArray | int, IntArray]:
+def _ranks(times: FloatArray) -> tuple[IntArray, IntArray]:
     """Entries and exits as ranks from 1, with times that differ by rounding tied, as in R."""
     order = times.argsort(axis=None)
     ascending = times.take(order)
@@ -108,7 +100,7 @@ def _ranks(times: FloatArray) -> tuple[IntArray | int, IntArray]:
     ranks = np.ones(times.size, np.int64)
     ranks[order[1:]] = 1 + (gaps > _SAME_TIME * scale).cumsum()
     if len(times) == 1:
-        return 0, ranks
+        return np.zeros(ranks.size, np.int64), ranks
     entries, exits = ranks.reshape(2, -1)
     if (entries >= exits).any():
         raise InputError(
@@ -124,8 +116,8 @@ def _likelihood(sample: Sample, x: FloatArray, strata: IntArray | int, ties: str
     start = strata * (exits.max() + 1)  # each stratum gets a stretch of time to itself
     exits += start
     order = (events - 2 * exits).argsort()
-    ordered_entries, by_entry = np.broadcast_to(start + entries, exits.shape)[order], order[:0]
-    if np.ndim(entries):
+    ordered_entries, by_entry = (start + entries)[order], order[:0]
+    if len(sample.response.data) > 2:
         by_entry = (-ordered_entries).argsort()
         ordered_entries = ordered_entries[by_entry]
     sets = risk_sets(events[order], exits[order], ordered_entries, ties == "efron")
@@ -145,6 +137,11 @@ class _Point(NamedTuple):
 def _maximised(likelihood: _Likelihood, k: int) -> _Point:
     """Newton's method with step halving."""
     best = _point(likelihood, np.zeros(k))
+    if not best and not math.isfinite(likelihood(np.zeros(k))[0]):
+        raise InputError(
+            "The Cox model cannot be estimated: its offset gives some rows so much more hazard "
+            "than others that those are lost in rounding. Check that it is on the log scale."
+        )
     if not best:
         raise InputError(
             "The Cox model cannot be estimated: some term does not vary among those at risk when "

@@ -16,7 +16,7 @@ from mimext.frames.analysis.fits import Fit, Fits
 from mimext.frames.analysis.linear import normal_log_likelihood, numeric_response
 from mimext.frames.analysis.model import Model
 from mimext.frames.analysis.sample import Sample
-from mimext.inference.ols import fit_ols
+from mimext.inference.ols import orthonormal_basis
 from mimext.kernels.reweighting import MOST_STEPS, Reweighted, fit_reweighted
 from mimext.policy import Fault, Policy
 
@@ -71,19 +71,19 @@ def _fit(sample: Sample, family: Family, log: _Log, held: bool = False) -> Fit:
     y, trials = _response(sample, family)
     weights = trials if sample.weights is None else trials * sample.weights
     data = np.array([y, weights, np.zeros(y.size) if sample.offset is None else sample.offset])
-    design = sample.design
+    x = sample.predictors
     if not weights.all():
         rows = weights.nonzero()[0]
-        data, design, trials = data.take(rows, 1), design.take(rows, 1), trials[rows]
+        data, x, trials = data.take(rows, 1), x.take(rows, 1), trials[rows]
         y, weights, _ = data
-    design[-1] = 0
-    known = ~np.isnan(fit_ols(design[np.newaxis], intercept=sample.intercept).estimates[0])
-    x = design[:-1] if known.all() else design[:-1][known[sample.intercept :]]
+    known = orthonormal_basis(x, sample.intercept).diagonal() != 0
+    rank = int(np.count_nonzero(known))
+    x = x if rank == known.size else x[known[sample.intercept :]]
     start = family.first_scores(y, trials if sample.response.data.ndim > 1 else weights)
     run = partial(fit_reweighted, x, data, start, family.likelihood(y), sample.intercept)
     fit = _vetted(run() if held else _corrected(run, family, log), family, log)
     estimates, covariance = fit.coefficients()
-    df = y.size - int(np.count_nonzero(known))
+    df = y.size - rank
     if family.has_dispersion:
         covariance *= np.square(fit.roots * fit.residuals).sum() / max(df, 1)
     used = slice(not sample.intercept, None)
@@ -96,7 +96,7 @@ def _fit(sample: Sample, family: Family, log: _Log, held: bool = False) -> Fit:
 def _among_all_terms(
     known: BoolArray, estimates: FloatArray, covariance: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    if known.all():
+    if estimates.size == known.size:
         return estimates, covariance
     all_estimates, all_covariance = np.full(known.size, np.nan), np.full((known.size,) * 2, np.nan)
     all_estimates[known], all_covariance[np.ix_(known, known)] = estimates, covariance

@@ -89,6 +89,7 @@ class Model:
                 self._inputs[name].append(self._option(name, given))
         parts = [part for group in self._inputs.values() for part in group]
         self._reads = tuple(dict.fromkeys(name for part in parts for name in part.reads))
+        self._matrix: ModelMatrix | None = None
         self._left_out: list[int] = []
         self._incomplete: dict[str, None] = {}
 
@@ -129,10 +130,12 @@ class Model:
         variables, response = picked["variables"], picked["response"][0]
         if not self._survival:
             variables = [used_levels(v) if v.is_factor else v for v in variables]
-        matrix, n = ModelMatrix(self._terms, variables), response.data.shape[-1]
+        if not (self._matrix and self._matrix.suits(variables)):
+            self._matrix = ModelMatrix(self._terms, variables)
+        matrix, n = self._matrix, response.data.shape[-1]
         check_memory(len(matrix.names) * n, "The design matrix", "Use fewer terms.")
         design = np.empty((len(matrix.names) + 1, n))
-        matrix.fill(design)
+        matrix.fill(variables, design)
         intercept = self._terms.intercept and not self._survival
         named = zip(self._terms.variables, variables, strict=True)
         return Sample(
@@ -148,6 +151,10 @@ class Model:
 
     def _rows(self, found: dict[str, list[tuple[Value, BoolArray | None]]]) -> BoolArray | None:
         """The complete rows of the subset that have weight, or None for all rows."""
+        unrestricted = not any(found[role] for role in _ROW_OPTIONS)
+        if unrestricted and all(gaps is None for parts in found.values() for _, gaps in parts):
+            self._left_out.append(0)
+            return None
         wanted = _wanted_rows(found, self.imp.table.n_rows)
         rows = wanted.copy()
         for role, parts in found.items():

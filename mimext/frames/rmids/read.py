@@ -213,10 +213,10 @@ def _chains(parts: Parts, data: pd.DataFrame, table: Table, where: dict[str, Int
 
 def _encoded(drawn: RValue, in_r: RValue, original: "pd.Series[Any]", column: Column) -> FloatArray:
     if column.is_factor or drawn.type == "character":
-        return encode_like(original, column, column_from_r(column.name, drawn))
+        return encode_like(original.dtype, column, column_from_r(column.name, drawn))
     if column.time:  # draws of times may have lost their class
         times = column_from_r(column.name, replace(drawn, attributes=in_r.attributes))
-        return encode_like(original, column, times)
+        return encode_like(original.dtype, column, times)
     if column.kind is Kind.LOGICAL and not np.isin(np.nan_to_num(drawn.value), (0, 1)).all():
         raise InputError(
             f"Column {column.name!r} is logical, but R filled it with other numbers than 0 and 1. "
