@@ -41,6 +41,7 @@ def cells(count: int, **grid: object) -> Iterator[list[Replicate]]:
 
 def lmrob() -> None:
     ratios = []
+    rb.call("set.seed", 1)
     for replicates in cells(25, n=[80, 200], predictors=[2, 5], contamination=["none", *SPOILT]):
         for replicate in replicates:
             design = replicate.model.variables(replicate.full[np.newaxis])
@@ -114,7 +115,7 @@ PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (lmrob, 
 def main(parts: tuple[str, ...], rscript: str | None) -> None:
     warnings.simplefilter("ignore", mx.MimextWarning)
     with threadpool_limits(1):
-        for part in parts:
+        for part in parts or ([] if rscript else PARTS):
             PARTS[part]()
         if rscript:
             vim(rscript)
