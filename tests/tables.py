@@ -54,3 +54,12 @@ def recovery(imp, truth, column="y"):
     if isinstance(truth.dtype, pd.CategoricalDtype):
         return np.mean([(cells[number] == truth).mean() for number in cells])
     return np.mean([np.corrcoef(cells[number].astype(float), truth)[0, 1] for number in cells])
+
+
+def sites(sizes, seed=0, numbers=3, unmeasured="a"):
+    """Sites "a", "b" and so on, with `y` missing throughout one of them."""
+    rng, codes = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    data = pd.DataFrame(rng.normal(size=(codes.size, numbers))).add_prefix("x")
+    y = data.sum(axis=1) + codes + rng.normal(size=codes.size)
+    site = pd.Categorical.from_codes(codes, list("abcdef")[: len(sizes)])
+    return data.assign(site=site, y=y.mask(site == unmeasured))

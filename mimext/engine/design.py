@@ -36,6 +36,7 @@ class Design(Mapping[str, FloatArray]):
         self, table: Table, used: Sequence[bool], expanded: Sequence[bool], term_names: list[str]
     ) -> None:
         """Only `used` columns get a place, and only `expanded` ones their contrasts."""
+        self.table = table
         self._originals = dict(zip(table.names, table.values, strict=True))
         self.variables: dict[str, Variable] = {}
         self.names = ["(Intercept)"]

@@ -20,6 +20,9 @@ DEPENDENT_PREDICTORS = Fault(
     "drops informative ones or leaves them dependent",
     "keeps a full-rank set that says as much as all of them",
 )
+TIED_PREDICTORS = Fault(
+    "tied-predictors", "lets the processor's rounding choose which to drop", "drops the first"
+)
 FLAT_PREDICTOR = Fault("flat-predictor", "stretches its slope far beyond the data", "drops it")
 TOO_WIDE = Fault("too-wide", "drops arbitrary ones", "gives the method all of them")
 
@@ -28,6 +31,7 @@ _SHARE_THAT_MATTERS = 0.01
 _SIGNIFICANCE = 0.001
 _FEWEST_STRETCHED = 5  # fewer far rows are outliers, and no reason to drop a predictor
 _FAR_OUTSIDE = 100  # standard deviations
+_SAME_LOADING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -82,8 +86,19 @@ class Screen:
         return keep
 
     def _without_dependent(self, task: Task, in_r: BoolArray, usable: BoolArray) -> IntArray:
-        n, candidates = task.observed.size, usable.nonzero()[0]
-        choice, arbitrary = _r_eigenvalue_rule(task.cross, in_r.nonzero()[0], self.thresholds.eps)
+        in_rule, eps = in_r.nonzero()[0], self.thresholds.eps
+        choice, arbitrary, tied = _r_eigenvalue_rule(task.cross, in_rule, eps)
+        kept = self._unless_harmful(task, choice, arbitrary, usable.nonzero()[0])
+        if tied and kept is choice:
+            names = listed(task.names[j] for j in task.predictors[tied])
+            task.overrules(TIED_PREDICTORS, f"has predictors that repeat each other, {names}")
+        return kept
+
+    def _unless_harmful(
+        self, task: Task, choice: IntArray, arbitrary: bool, candidates: IntArray
+    ) -> IntArray:
+        """R's choice itself, or better ones among the candidates."""
+        n = task.observed.size
         basis, rss = _basis(task.cross, candidates)
         if basis.size and basis.size >= n - 1:
             return self._too_wide(task, choice, candidates)
@@ -94,7 +109,9 @@ class Screen:
         unsound = singular or arbitrary
         gained = basis.size - independent.size
         if unsound or _matters(choice_rss, rss, task.cross[-1, -1], gained, n - 1 - basis.size):
-            names = [task.names[j] for j in task.predictors[np.setxor1d(choice, basis)]]
+            disputed = np.setxor1d(choice, basis)
+            shown = disputed if disputed.size else np.setdiff1d(candidates, basis)
+            names = [task.names[j] for j in task.predictors[shown]]
             if task.corrects(
                 DEPENDENT_PREDICTORS, f"has nearly dependent predictors, such as {listed(names)}"
             ):
@@ -159,15 +176,18 @@ def _matters(fewer_rss: float, rss: float, total: float, gained: int, df: int) -
     return bool(betainc(df / 2, gained / 2, max(rss, 0.0) / fewer_rss) < _SIGNIFICANCE)
 
 
-def _r_eigenvalue_rule(cross: FloatArray, places: IntArray, eps: float) -> tuple[IntArray, bool]:
+def _r_eigenvalue_rule(
+    cross: FloatArray, places: IntArray, eps: float
+) -> tuple[IntArray, bool, list[int]]:
     """For each small eigenvalue, R drops the predictor that loads most on it.
 
     It goes on using the first decomposition's positions after the list has shrunk, so that from
-    the second eigenvalue on it drops a neighbour, or nothing. Also returns whether the choice is
-    arbitrary: two exact dependences leave the eigenvectors to rounding error.
+    the second eigenvalue on it drops a neighbour, or nothing. Also returns the two ways in which
+    rounding can decide: whether two exact dependences make the eigenvectors arbitrary, and the
+    places whose loadings tie for the most.
     """
     if places.size < 2 or eps == 0:
-        return places, False
+        return places, False, []
     from scipy.linalg import lapack
 
     spreads = np.sqrt(cross.diagonal()[places])
@@ -175,8 +195,12 @@ def _r_eigenvalue_rule(cross: FloatArray, places: IntArray, eps: float) -> tuple
     np.fill_diagonal(correlations, 1.0)
     values, vectors, *_ = lapack.dsyevr(correlations, lower=1)
     kept = places.tolist()
+    tied: list[int] = []
     for smallest in range(np.count_nonzero(values < eps * values[-1])):
-        heaviest = np.abs(vectors[:, smallest]).argmax()
-        if heaviest < places.size - smallest:
-            del kept[heaviest]
-    return np.array(kept, dtype=np.int64), bool(values[1] < ALIASED * values[-1])
+        loadings = np.abs(vectors[:, smallest])
+        heaviest = (loadings > loadings.max() - _SAME_LOADING).nonzero()[0]
+        if heaviest[0] < places.size - smallest:
+            del kept[heaviest[0]]
+            if heaviest.size > 1 and places.size > 2:  # for two, LAPACK's tie is exact
+                tied = tied or places[heaviest].tolist()
+    return np.array(kept, dtype=np.int64), bool(values[1] < ALIASED * values[-1]), tied

@@ -8,6 +8,7 @@ import numpy as np
 from mimext.arrays import BoolArray, FloatArray, IntArray
 from mimext.engine.design import Design, Variable
 from mimext.engine.screening import Screen, determining_places
+from mimext.engine.unobserved import advise_of_unobserved_levels
 from mimext.errors import InputError, listed
 from mimext.kernels.design import needs_no_screening
 from mimext.kernels.moments import moments_without
@@ -110,6 +111,9 @@ class ModelVisit:
         if self.method.predictors is Predictors.UNUSED:
             return self._checked(self.method(task, stream), task)
         screened = with_predictors(task, self.screen(task))
+        # Such a level leaves a contrast constant or dependent, so only screened steps need look.
+        if task.policy.last_iteration:
+            advise_of_unobserved_levels(task, self.design, self.inputs)
         partner, shared = self._locking_partner(screened)
         if not partner:
             return self._checked(self.method(screened, stream), task)

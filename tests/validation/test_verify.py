@@ -16,6 +16,7 @@ from mimext.methods import pmm
 from mimext.methods.midastouch import Midastouch
 from mimext_validation import Verdict
 from mimext_validation.datasets import Design, data_sets
+from tests.tables import sites
 
 pytestmark = pytest.mark.filterwarnings("ignore::mimext.MimextWarning")
 FIT = "chl ~ age + bmi + hyp"
@@ -92,6 +93,39 @@ def test_another_version_of_mice_is_a_named_reason(tmp_path):
     report = mv.verify(saved_by_r(tmp_path / "imp.rds", "maxit = 1, seed = 1", edit))
     assert (report.verdict, report.exit_code) == (Verdict.EXPLAINED, 1)
     assert "3.15.0" in str(report)
+
+
+def test_a_step_in_which_r_cannot_be_followed_is_a_named_reason(tmp_path):
+    """Whether R drops the same dummy depends on the processor, so several tables are tried."""
+    named = 0
+    for seed in range(20):
+        data = sites([40, 30, 50], seed)
+        path = saved_by_r(tmp_path / "imp.rds", "seed = 1, m = 1, method = 'norm'", data=data)
+        for report in (mv.verify(path), mv.verify(data, seed=1, m=1, method="norm")):
+            if report.verdict is not Verdict.IDENTICAL:
+                assert (report.verdict, report.exit_code) == (Verdict.EXPLAINED, 1), report
+                assert "[tied-predictors]" in str(report)
+                named += 1
+        if named:
+            break
+    assert named == 2
+
+
+def test_so_is_one_in_which_r_leaves_every_cell_missing():
+    data = sites([20, 20, 1], unmeasured="")  # a third of resamples lack site "c"
+    data["y"] = pd.Categorical.from_codes(np.arange(41) % 2, ["no", "yes"])
+    data.loc[:4, "y"] = data.loc[5:9, "x0"] = np.nan
+    report = mv.verify(data, seed=1, m=10, maxit=1, method={"y": "logreg.boot"})
+    assert report.verdict is Verdict.EXPLAINED, report
+    assert "[aliased-resample]" in str(report)
+
+
+def test_a_correction_in_another_column_excuses_nothing(monkeypatch):
+    data = sites([40, 30, 50])
+    data.loc[45:55, "x0"] = np.nan
+    monkeypatch.setattr(pmm.Pmm, "__call__", lambda self, task, stream: task.wanted * 0.0)
+    report = mv.verify(data, seed=1, m=1, maxit=1, method={"x0": "pmm", "y": "norm"})
+    assert report.verdict is Verdict.DIFFERENT, report
 
 
 def test_passive_columns_bounds_options_and_a_glm_are_rerun(tmp_path):

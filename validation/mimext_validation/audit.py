@@ -108,4 +108,4 @@ def _audit_table(dossier: Dossier, data: pd.DataFrame, arguments: dict[str, Any]
             dossier.fall_back(data, arguments, *shown)
             return
         dossier.lines.append("R keeps its own cells when its rounding changes.")
-    dossier.conclude(Verdict.DIFFERENT, "No known cause accounts for the difference.")
+    dossier.conclude_different("No known cause accounts for the difference.")

@@ -87,6 +87,7 @@ def first_parting(ours: Mids, theirs: Mids) -> Step | None:
     allowed = tolerances.CONTINUOUS_CELL * np.array([spread(v) for v in ours.table.values])
     apart = np.abs(a.mean - b.mean) > allowed
     apart |= np.abs(np.sqrt(a.variance) - np.sqrt(b.variance)) > 2 * allowed
+    apart |= np.isnan(a.mean) != np.isnan(b.mean)  # one run left every cell missing
     visited = [name for block in ours.visit_sequence for name in ours.settings.blocks[block]]
     steps = np.argwhere(apart[:, :, [ours.table.names.index(name) for name in visited]])
     if not steps.size:

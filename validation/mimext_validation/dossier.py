@@ -39,6 +39,20 @@ class Dossier:
         self.verdict = verdict
         self.lines += reasons
 
+    def conclude_different(self, *otherwise: str) -> None:
+        """Name the cause if the runs part where `match_r` has said that it cannot follow R."""
+        assert self.ours
+        assert self.theirs
+        step = first_parting(self.ours, self.theirs)
+        causes = [
+            event.message
+            for event in self.ours.events
+            if step
+            and (event.kind, event.column) == ("correction", step.column)
+            and (event.iteration, event.imputation) <= (step.iteration, step.imputation)
+        ]
+        self.conclude(Verdict.EXPLAINED if causes else Verdict.DIFFERENT, *causes or otherwise)
+
     def try_default(self, run: Callable[[], Mids]) -> None:
         try:
             self.default = run()
@@ -125,6 +139,8 @@ class Dossier:
             "statistics are shown to be equivalent. R against R fails these tests in "
             f"{evidence.false_alarms():.1%} of resamples.",
         )
+        if self.verdict is Verdict.DIFFERENT:
+            self.conclude_different()
 
     def _describe_default(self, ours: Mids) -> list[str]:
         """Stated apart from the verdict, which is about like with like."""

@@ -52,7 +52,7 @@ def audit_saved(dossier: Dossier, saved: Mids) -> None:
     elif _parts_at_ties(dossier.ours, saved):
         _ask_r(dossier, saved)
     else:
-        dossier.conclude(Verdict.DIFFERENT, "Its settings and seed do not give what it holds.")
+        dossier.conclude_different("Its settings and seed do not give what it holds.")
 
 
 def _rerun(saved: Mids, match_r: bool, options: dict[str, Any]) -> Mids:
@@ -103,7 +103,7 @@ def _ask_r(dossier: Dossier, saved: Mids) -> None:
         dossier.conclude(Verdict.NOT_CHECKED, reason, str(error))
         return
     if not shown:
-        dossier.conclude(Verdict.DIFFERENT, "R keeps its own cells when its rounding changes.")
+        dossier.conclude_different("R keeps its own cells when its rounding changes.")
     elif any(compare(run, Answer.of(saved)).equal for run in (in_r, with_blas)):
         dossier.lines.append("R, run again here, gives the file's cells.")
         dossier.fall_back(data, arguments, *shown)
