@@ -44,14 +44,18 @@ class Policy:
     last_iteration: bool = False
     # By design column and imputation, the rows of the cells that a method did not believe.
     doubts: dict[str, dict[int, list[IntArray]]] = field(default_factory=dict)
-    _reported: set[tuple[str, str]] = field(default_factory=set)
+    _reported: set[tuple[str, str, str]] = field(default_factory=set)
 
-    def corrects(self, fault: Fault, column: str, cause: str) -> bool:
+    def corrects(self, fault: Fault, column: str, cause: str, by_rounding: bool = False) -> bool:
         """Report that a fault would bite here, and answer whether to correct it.
 
-        `cause` completes "Column 'name' ...", as in "has a variance of 3e-07".
+        `cause` completes "Column 'name' ...", as in "has a variance of 3e-07". `by_rounding`
+        says that rounding error decides what R does, so that `match_r` can only try to follow.
         """
-        if self.match_r:
+        if self.match_r and by_rounding:
+            outcome = f"mice {fault.in_r}, as rounding decides, so even match_r=True can differ"
+            self._report_once(fault.name, column, "correction", f"{cause}: {outcome}.")
+        elif self.match_r:
             outcome = f"mice {fault.in_r}, and match_r=True does the same"
             self._report_once(fault.name, column, "fault", f"{cause}: {outcome}.")
         else:
@@ -82,8 +86,8 @@ class Policy:
                 warn("\n".join(dict.fromkeys(messages)), category)
 
     def _report_once(self, topic: str, column: str, kind: str, text: str) -> None:
-        if (topic, column) not in self._reported:
-            self._reported.add((topic, column))
+        if (topic, column, kind) not in self._reported:
+            self._reported.add((topic, column, kind))
             self._log(column, kind, f"Column {column!r} {text} [{topic}]")
 
     def _log(self, column: str, kind: str, message: str) -> None:

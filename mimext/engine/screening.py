@@ -101,7 +101,7 @@ class Screen:
         n = task.observed.size
         basis, rss = _basis(task.cross, candidates)
         if basis.size and basis.size >= n - 1:
-            return self._too_wide(task, choice, candidates)
+            return self._too_wide(task, choice, arbitrary, candidates)
         if choice.size == basis.size == candidates.size:
             return choice
         independent, choice_rss = _basis(task.cross, choice)
@@ -112,17 +112,18 @@ class Screen:
             disputed = np.setxor1d(choice, basis)
             shown = disputed if disputed.size else np.setdiff1d(candidates, basis)
             names = [task.names[j] for j in task.predictors[shown]]
-            if task.corrects(
-                DEPENDENT_PREDICTORS, f"has nearly dependent predictors, such as {listed(names)}"
-            ):
+            cause = f"has nearly dependent predictors, such as {listed(names)}"
+            if task.corrects(DEPENDENT_PREDICTORS, cause, by_rounding=unsound):
                 return basis
         return choice
 
-    def _too_wide(self, task: Task, choice: IntArray, candidates: IntArray) -> IntArray:
+    def _too_wide(
+        self, task: Task, choice: IntArray, arbitrary: bool, candidates: IntArray
+    ) -> IntArray:
         least_squares = self.needs is Predictors.FEWER_THAN_ROWS
         cause = f"has {task.observed.size} observed values and {candidates.size} predictors"
         if not (least_squares or choice.size < candidates.size) or not task.corrects(
-            TOO_WIDE, cause
+            TOO_WIDE, cause, by_rounding=arbitrary
         ):
             return choice
         if least_squares:

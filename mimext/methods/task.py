@@ -52,9 +52,9 @@ class Task:
     def x(self, rows: IntArray) -> FloatArray:
         return self.design.take(self.predictors[:, np.newaxis] * self.design.shape[1] + rows).T
 
-    def corrects(self, fault: Fault, cause: str) -> bool:
+    def corrects(self, fault: Fault, cause: str, by_rounding: bool = False) -> bool:
         """Report that a fault of mice would bite in this column; True means correct it."""
-        return self.policy.corrects(fault, self.column.name, cause)
+        return self.policy.corrects(fault, self.column.name, cause, by_rounding)
 
     def overrules(self, fault: Fault, cause: str) -> None:
         """Report a correction in this column where R has no usable numbers."""
