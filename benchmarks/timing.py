@@ -21,7 +21,8 @@ _TIMED_IN_R = """function(source, enough, ..., first = NULL) {
     job <- eval(str2lang(source))
     arguments <- c(lapply(first, readRDS), list(...))
     times <- NULL
-    while (sum(times) < enough) {
+    # A first call can spend most of its time in growing R's heap, so it never stands alone.
+    while (length(times) < 2 || length(times) * min(times) < enough) {
         start <- Sys.time()
         do.call(job, arguments)
         times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
