@@ -34,7 +34,7 @@ def contrast_names(column: Column) -> tuple[str, ...]:
 
 @lru_cache
 def _polynomial_contrasts(n_levels: int) -> FloatArray:
-    """Orthonormal polynomials on equally spaced scores, equal to R's to the last bit."""
+    """Orthonormal polynomials on equally spaced scores, equal to R's under the same BLAS."""
     from mimext.kernels.householder import Householder
 
     scores = np.arange(n_levels) - (n_levels - 1) / 2

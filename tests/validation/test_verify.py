@@ -12,6 +12,7 @@ import pytest
 import mimext as mx
 import mimext_rbridge as rb
 import mimext_validation as mv
+from mimext import contrasts
 from mimext.methods import pmm
 from mimext.methods.midastouch import Midastouch
 from mimext_validation import Verdict
@@ -126,6 +127,22 @@ def test_a_correction_in_another_column_excuses_nothing(monkeypatch):
     monkeypatch.setattr(pmm.Pmm, "__call__", lambda self, task, stream: task.wanted * 0.0)
     report = mv.verify(data, seed=1, m=1, maxit=1, method={"x0": "pmm", "y": "norm"})
     assert report.verdict is Verdict.DIFFERENT, report
+
+
+@pytest.mark.parametrize("method", ["cart", "rf"])
+def test_trees_from_another_blas_differ_with_a_hint(method, tmp_path, monkeypatch):
+    boys, arguments = mx.datasets.boys(), f"seed = 1, m = 1, maxit = 1, method = '{method}'"
+    path = saved_by_r(tmp_path / "imp.rds", arguments, data=boys)
+    assert mv.verify(path).verdict is Verdict.IDENTICAL
+    exact = contrasts._polynomial_contrasts
+    monkeypatch.setattr(contrasts, "_polynomial_contrasts", lambda n: exact(n).round(14))
+    report = mv.verify(path)
+    assert report.verdict is Verdict.DIFFERENT
+    assert "ordered predictor" in str(report)
+    unordered = boys.assign(gen=boys.gen.cat.as_unordered(), phb=boys.phb.cat.as_unordered())
+    report = mv.verify(saved_by_r(path, arguments, "imp$seed <- 2", unordered))
+    assert report.verdict is Verdict.DIFFERENT
+    assert "ordered predictor" not in str(report)
 
 
 def test_passive_columns_bounds_options_and_a_glm_are_rerun(tmp_path):

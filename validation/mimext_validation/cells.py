@@ -77,6 +77,13 @@ def method_of(imp: Mids, name: str) -> str:
     return next(methods, "")
 
 
+def predictors_of(imp: Mids, name: str) -> list[int]:
+    """Their places in the table."""
+    block = next(b for b, names in imp.settings.blocks.items() if name in names)
+    used = np.flatnonzero(imp.predictor_matrix.loc[block].to_numpy()).tolist()
+    return [place for place in used if imp.table.names[place] != name]
+
+
 def _is_donated(imp: Mids, column: Column) -> bool:
     return method_of(imp, column.name) in _DONOR_METHODS and column.name not in imp.settings.post
 

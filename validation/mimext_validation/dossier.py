@@ -8,7 +8,7 @@ import pandas as pd
 
 from mimext.errors import InputError, MimextError, listed
 from mimext.frames.mids import Mids
-from mimext_validation import descriptions, tolerances
+from mimext_validation import descriptions, steadiness, tolerances
 from mimext_validation.cells import Answer, Comparison, compare, first_parting
 from mimext_validation.different_seeds import on_one_table
 from mimext_validation.figures import overlays
@@ -52,6 +52,12 @@ class Dossier:
             and (event.iteration, event.imputation) <= (step.iteration, step.imputation)
         ]
         self.conclude(Verdict.EXPLAINED if causes else Verdict.DIFFERENT, *causes or otherwise)
+        if step and not causes and steadiness.splits_on_contrasts(self.ours, step.column):
+            self.lines.append(
+                "The trees there have an ordered predictor, with which R's own cells depend on its "
+                "BLAS and the processor. That may be the cause. With the predictor unordered or "
+                "numeric on both sides, it cannot be."
+            )
 
     def try_default(self, run: Callable[[], Mids]) -> None:
         try:

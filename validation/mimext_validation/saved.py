@@ -12,7 +12,13 @@ from mimext.kernels.rstream import RStream
 from mimext.policy import Policy
 from mimext.threads import usable_cores
 from mimext_validation import steadiness
-from mimext_validation.cells import Answer, compare, contradicted_trace, first_parting
+from mimext_validation.cells import (
+    Answer,
+    compare,
+    contradicted_trace,
+    first_parting,
+    predictors_of,
+)
 from mimext_validation.dossier import Dossier
 from mimext_validation.recorded import r_versions
 from mimext_validation.verdicts import Verdict
@@ -81,10 +87,7 @@ def _parts_at_ties(ours: Mids, saved: Mids) -> bool:
     step = first_parting(ours, saved)
     if not (step and steadiness.rounding_can_decide(ours, step.column)):
         return False
-    place = ours.table.names.index(step.column)
-    block = next(b for b, names in ours.settings.blocks.items() if step.column in names)
-    used = ours.predictor_matrix.loc[block].to_numpy() != 0
-    used[place] = False
+    place, used = ours.table.names.index(step.column), predictors_of(ours, step.column)
     alike = any(table.iloc[:, used].duplicated().any() for table in ours)
     return alike or ours.table.columns[place].is_factor
 

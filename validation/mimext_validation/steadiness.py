@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 import mimext_rbridge as rb
+from mimext.columns import Kind
 from mimext.frames.mids import Mids
-from mimext_validation.cells import Answer, Comparison, compare, method_of
+from mimext_validation.cells import Answer, Comparison, compare, method_of, predictors_of
 
 _NUDGES = (1, -1, 2, -2, 3, -3)
 _MATCHING = ("pmm", "midastouch", "2lonly.pmm")
@@ -21,6 +22,14 @@ def rounding_can_decide(imp: Mids, column: str) -> bool:
     Forests also change with the last bit of their input, but mimext follows them to that bit.
     """
     return method_of(imp, column) in _MATCHING
+
+
+def splits_on_contrasts(imp: Mids, column: str) -> bool:
+    """Whether its trees see polynomial contrasts, whose last bits come from the BLAS."""
+    predictors = (imp.table.columns[place] for place in predictors_of(imp, column))
+    return method_of(imp, column) in ("cart", "rf") and any(
+        predictor.kind is Kind.ORDERED and len(predictor.levels) > 2 for predictor in predictors
+    )
 
 
 def variants(data: pd.DataFrame, arguments: Mapping[str, Any]) -> Iterator[tuple[str, Mids]]:
